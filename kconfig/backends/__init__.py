@@ -1,0 +1,1 @@
+"""Consumers of a schedule."""

@@ -1,0 +1,1 @@
+"""What one launch computes, as plain values."""

@@ -1,0 +1,161 @@
+"""What kind of op a loop nest is, and what part each loop plays, from its maps and body alone."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import lru_cache
+from math import prod
+
+from kconfig.kernel.nest import Form, Index, LoopNest, Operand
+
+WIDENING_CASTS = frozenset({"arith.extf", "arith.extsi"})
+"""Casts that a matrix intrinsic does itself. It has none for `extui`: its integers are signed."""
+_CASTS = WIDENING_CASTS | {"arith.extui", "arith.truncf", "arith.sitofp", "arith.uitofp"}
+
+
+class Kind(StrEnum):
+    CONTRACTION = "contraction"
+    CONVOLUTION = "convolution"
+    """Any op with a sliding window, pooling included."""
+    ATTENTION = "attention"
+    REDUCTION = "reduction"
+    ELEMENTWISE = "elementwise"
+
+
+@dataclass(frozen=True)
+class Matmul:
+    """A product of two operands, with the loops sorted by which operands they index."""
+
+    lhs: Operand
+    rhs: Operand
+    result: Operand
+    batch: tuple[int, ...]
+    m: tuple[int, ...]
+    n: tuple[int, ...]
+    k: tuple[int, ...]
+
+    @staticmethod
+    def of(lhs: Operand, rhs: Operand, result: Operand) -> "Matmul":
+        left, right, out = set(lhs.loops), set(rhs.loops), set(result.loops)
+        groups = left & right & out, left & out - right, right & out - left, left & right - out
+        batch, m, n, k = (tuple(sorted(group)) for group in groups)
+        return Matmul(lhs, rhs, result, batch, m, n, k)
+
+    @property
+    def operands(self) -> tuple[Operand, Operand, Operand]:
+        return self.lhs, self.rhs, self.result
+
+    @property
+    def loops(self) -> tuple[int, ...]:
+        return tuple(sorted(self.batch + self.m + self.n + self.k))
+
+    @property
+    def inner_loops(self) -> tuple[int, int, int] | None:
+        """The innermost M, N and K loops, which an intrinsic spans; None if one is missing."""
+        return (self.m[-1], self.n[-1], self.k[-1]) if self.m and self.n and self.k else None
+
+
+def kind_of(nest: LoopNest) -> Kind:
+    if nest.form is Form.ATTENTION:
+        return Kind.ATTENTION
+    if not nest.reduction_loops:
+        return Kind.ELEMENTWISE
+    if window_loops(nest):
+        return Kind.CONVOLUTION
+    return Kind.CONTRACTION if _is_multiply_add(nest, _CASTS) else Kind.REDUCTION
+
+
+def window_loops(nest: LoopNest) -> tuple[int, ...]:
+    """The reduction loops that slide over an input together with a parallel loop."""
+    sliding = {
+        loop
+        for operand in nest.inputs
+        for index in operand.indices
+        if not set(index.loops) <= set(nest.reduction_loops)
+        for loop in index.loops
+    }
+    return tuple(loop for loop in nest.reduction_loops if loop in sliding)
+
+
+@lru_cache(maxsize=256)
+def matmul_of(nest: LoopNest) -> Matmul | None:
+    """The op as a product that an intrinsic could compute: a contraction or a convolution."""
+    if nest.form is not Form.STRUCTURED or not _is_multiply_add(nest, WIDENING_CASTS):
+        return None
+    matmul = Matmul.of(*nest.operands)
+    return matmul if len(matmul.loops) == nest.rank else None
+
+
+@lru_cache(maxsize=256)
+def attention_matmuls(nest: LoopNest) -> tuple[Matmul, Matmul]:
+    """Attention's two products: scores = Q K^T, and result = probabilities V."""
+    query, key, value = nest.inputs[:3]
+    result = replace(nest.outputs[0], element=nest.accumulator)
+    head = set(query.loops) & set(key.loops) - set(value.loops) - set(result.loops)
+    loops = sorted(set(query.loops + key.loops) - head)
+    scores = Operand(
+        nest.accumulator, tuple(nest.extents[d] for d in loops), tuple(map(Index.of, loops))
+    )
+    probabilities = replace(scores, element=value.element)
+    return Matmul.of(query, key, scores), Matmul.of(probabilities, value, result)
+
+
+@lru_cache(maxsize=256)
+def implicit_gemm(nest: LoopNest) -> LoopNest | None:
+    """A convolution as a contraction over its parallel loops and one merged reduction loop."""
+    matmul = matmul_of(nest)
+    if matmul is None or not window_loops(nest) or not matmul.rhs.is_plain or not matmul.n:
+        return None
+    image, weights, result = matmul.operands
+    reduced = [place for place, d in enumerate(weights.loops) if d in nest.reduction_loops]
+    if not matmul.m or reduced != list(range(reduced[0], reduced[-1] + 1)):
+        return None
+    k = nest.rank
+    sizes = [nest.extents[loop] for loop in nest.reduction_loops]
+    extents = (*nest.extents, None if None in sizes else prod(filter(None, sizes)))
+    renumbered = {loop: new for new, loop in enumerate((*nest.parallel_loops, k))}
+
+    def over(operand: Operand, loops: list[int]) -> Operand:
+        loops = list(dict.fromkeys(loops))
+        indices = tuple(Index.of(renumbered[loop]) for loop in loops)
+        return replace(operand, shape=tuple(extents[loop] for loop in loops), indices=indices)
+
+    # The patches are laid out like the result, with K where it has its channels.
+    channels_first = result.loops.index(matmul.n[-1]) < result.loops.index(matmul.m[-1])
+    patch_loops = [k if d in matmul.n else d for d in result.loops]
+    if not channels_first:
+        patch_loops = [d for d in patch_loops if d != k] + [k]
+    patches = over(image, patch_loops)
+    filters = over(weights, [k if d in nest.reduction_loops else d for d in weights.loops])
+    return replace(
+        nest,
+        extents=tuple(extents[loop] for loop in renumbered),
+        reduction_loops=(renumbered[k],),
+        inputs=(filters, patches) if channels_first else (patches, filters),
+        outputs=(over(result, list(result.loops)),),
+    )
+
+
+def _is_multiply_add(nest: LoopNest, casts: frozenset[str]) -> bool:
+    """Whether the body is `out + in0 * in1`, with any of `casts` on the way."""
+    if len(nest.inputs) != 2 or len(nest.outputs) != 1 or len(nest.body.results) != 1:
+        return False
+    first_step = len(nest.operands)
+
+    def uncast(value: int | None) -> int | None:
+        while value is not None and value >= first_step:
+            step = nest.body.steps[value - first_step]
+            if step.name not in casts or not step.arguments:
+                break
+            value = step.arguments[0]
+        return value
+
+    def arguments(value: int | None, *names: str) -> set[int | None]:
+        if value is None or value < first_step:
+            return set()
+        step = nest.body.steps[value - first_step]
+        return set(map(uncast, step.arguments)) if step.name in names else set()
+
+    addends = arguments(nest.body.results[0], "arith.addf", "arith.addi")
+    return 2 in addends and any(
+        arguments(addend, "arith.mulf", "arith.muli") == {0, 1} for addend in addends
+    )

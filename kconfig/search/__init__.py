@@ -1,0 +1,1 @@
+"""Candidate schedules, their estimated cost, and the choice among them."""

@@ -1,0 +1,1 @@
+"""Devices and their matrix intrinsics."""

@@ -1,0 +1,96 @@
+"""The built-in devices, read from the files in `data/`."""
+
+import tomllib
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from kconfig.targets.target import Target, TargetError
+
+_FILES = "amd.toml", "nvidia.toml", "portable.toml"
+_ROOT = "_gpu"
+"""The entry that every other one extends in the end. A leading `_` hides an entry."""
+
+
+@dataclass(frozen=True)
+class _Entry:
+    extends: str | None
+    aliases: tuple[str, ...]
+    is_architecture: bool
+    figures: dict[str, tuple[Any, str]]
+    """Each field's value and source."""
+
+
+def target_names() -> list[str]:
+    return [name for name in _entries() if not name.startswith("_")]
+
+
+def target_aliases(name: str) -> tuple[str, ...]:
+    return _entries()[name].aliases
+
+
+def find_target(name: str) -> Target | None:
+    """The device with that name or alias, in any letter case."""
+    wanted = name.strip().lower()
+    if wanted in target_names():
+        return _build(wanted)
+    for known in target_names():
+        if any(fnmatchcase(wanted, alias) for alias in target_aliases(known)):
+            return _build(known)
+    return None
+
+
+def named_target(name: str) -> Target:
+    """As `find_target`, but an unknown name is an error that suggests the nearest ones."""
+    if target := find_target(name):
+        return target
+    known = [n for entry in target_names() for n in (entry, *target_aliases(entry)) if "[" not in n]
+    wanted = name.strip().lower()
+    nearest = get_close_matches(wanted, known) or [n for n in known if wanted and wanted in n][:3]
+    advice = f"did you mean {' or '.join(nearest)}?" if nearest else "see `kconfig targets list`"
+    raise TargetError(f"unknown target {name!r}; {advice}")
+
+
+@cache
+def _build(name: str) -> Target:
+    chain = [name]
+    while parent := _entries()[chain[-1]].extends:
+        chain.append(parent)
+    figures = {
+        key: figure for n in reversed(chain) for key, figure in _entries()[n].figures.items()
+    }
+    values: dict[str, Any] = {field.name: None for field in fields(Target)}
+    values |= {key: _frozen(value) for key, (value, _) in figures.items()}
+    values["name"] = name
+    values["arch"] = next(n for n in chain if _entries()[n].is_architecture)
+    values["sources"] = {key: source for key, (_, source) in figures.items()}
+    return Target(**values)
+
+
+def _frozen(value: Any) -> Any:
+    if value == "unchecked":  # TOML has no null with which to undo an inherited limit.
+        return None
+    return tuple(value) if isinstance(value, list) else value
+
+
+@cache
+def _entries() -> dict[str, _Entry]:
+    entries = {}
+    for file in _FILES:
+        data = tomllib.loads((Path(__file__).parent / "data" / file).read_text("utf-8"))
+        sources = data.pop("sources")
+        for name, table in data.items():
+            entries[name] = _Entry(
+                extends=table.pop("extends", None if name == _ROOT else _ROOT),
+                aliases=tuple(table.pop("aliases", ())),
+                is_architecture=table.pop("architecture", False),
+                figures={
+                    key: (value, sources[source])
+                    for source, figures in table.items()
+                    for key, value in figures.items()
+                },
+            )
+    return entries

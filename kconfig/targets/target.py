@@ -1,0 +1,84 @@
+"""One GPU: the limits that a launch must respect, and the figures that steer the search."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from kconfig.targets.intrinsics import Intrinsic, find_intrinsic
+
+Axes = tuple[int, int, int]
+
+
+class TargetError(ValueError):
+    """A target that is unknown or wrongly described."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A field's name is also its key in the data files, in overrides and in JSON output."""
+
+    name: str
+    arch: str
+    """The architecture. Chips that share it can stand in for each other in a file."""
+    iree_codegen: bool
+    """Whether IREE's LLVMGPU back end compiles for it, so that configs take IREE's form."""
+
+    max_threads: int
+    """Threads per workgroup, as the product of all three axes."""
+    max_workgroup_size: Axes
+    max_workgroup_count: Axes
+    max_grid_threads: int | None
+    """Workgroups times threads on any one axis of the grid."""
+    shared_bytes: int
+    """Shared memory per workgroup."""
+    subgroup_sizes: tuple[int, ...]
+    """The first is the preferred one."""
+    subgroup_operations: bool
+    """Whether lanes can exchange values. Without that the subgroup size is nominal."""
+    max_buffers: int | None
+    max_registers: int | None
+    """32-bit registers that one thread can have; None where private memory is unchecked."""
+    max_virtual_threads: int | None
+    """Strided tiles that one thread should run."""
+    intrinsics: tuple[str, ...]
+
+    compute_units: int | None
+    """CUs, WGPs or SMs. Only a chip has a count; an architecture has none."""
+    typical_compute_units: int
+    """What the cost model assumes where `compute_units` is unknown."""
+    simds_per_unit: int
+    max_subgroups_per_unit: int
+    max_workgroups_per_unit: int
+    registers_per_unit: int
+    register_granule: int
+    """A thread's registers are allocated in multiples of this."""
+    shared_bytes_per_unit: int
+    shared_granule_bytes: int
+    shared_reserved_bytes: int
+    """What the driver adds to each workgroup's shared memory."""
+    fast_shared_memory: bool
+    """False where shared memory is ordinary cached RAM, so that staging gains nothing."""
+    vector_bytes: int
+    """The widest load of one thread."""
+    cache_line_bytes: int
+    clock_ghz: float
+    memory_gb_per_second: float
+    vector_fma_per_clock: int
+    """f32 multiply-adds per compute unit and clock, without intrinsics."""
+    matrix_fma_per_clock: tuple[int, int, int]
+    """The same with intrinsics, on inputs of 8, 16 and 32 bits."""
+
+    sources: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """For each field, where its value comes from or why it was chosen."""
+
+    @property
+    def subgroup_size(self) -> int:
+        return self.subgroup_sizes[0]
+
+    @property
+    def planned_compute_units(self) -> int:
+        return self.compute_units or self.typical_compute_units
+
+    @cached_property
+    def usable_intrinsics(self) -> tuple[Intrinsic, ...]:
+        """The intrinsics whose layouts are known."""
+        return tuple(filter(None, map(find_intrinsic, self.intrinsics)))
