@@ -1,0 +1,52 @@
+"""The op that the reader makes, and accessors that also work on xDSL's own ops."""
+
+from functools import cached_property
+
+from xdsl.dialects.builtin import UnregisteredOp
+from xdsl.ir import Attribute, Operation, OpTraits
+
+from kconfig.ir.syntax.dictionaries import Layout
+from kconfig.ir.syntax.terms import print_entry
+
+
+class SourceOp(Operation):
+    """Any op read from a file. Its `name` is a dummy: ask `op_name`."""
+
+    name = "kconfig.source_op"
+    traits = OpTraits(lambda: ())
+
+    full_name: str
+    layout: Layout
+
+    @cached_property
+    def text(self) -> str:
+        layout = self.layout
+        starts = [layout.start, *(end for _, end in layout.regions)]
+        ends = [*(start for start, _ in layout.regions), layout.end]
+        return "".join(map(layout.aliases.expand, starts, ends)).strip()
+
+
+def op_name(op: Operation) -> str:
+    if isinstance(op, SourceOp):
+        return op.full_name
+    return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+
+
+def op_offset(op: Operation) -> int | None:
+    """The offset of the op's name in the whole file, if it was read from one."""
+    return op.layout.start if isinstance(op, SourceOp) else None
+
+
+def op_attribute(op: Operation, key: str) -> Attribute | None:
+    return op.properties.get(key, op.attributes.get(key))
+
+
+def op_text(op: Operation) -> str:
+    """The op as written from its name on, with aliases expanded.
+
+    Regions, locations and comments are left out, and weights become `dense<...>`. For an op that
+    was not read from a file, this is its properties and attributes.
+    """
+    if isinstance(op, SourceOp):
+        return op.text
+    return ", ".join(print_entry(*entry) for entry in (op.properties | op.attributes).items())
