@@ -1,0 +1,82 @@
+"""Runs `iree-compile`, and reads what it built."""
+
+import re
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kconfig.targets.target import Target
+
+_TIMEOUT_SECONDS = 120
+"""One kernel takes a second or two; some configs make IREE unroll for hours."""
+
+
+class IreeError(RuntimeError):
+    """`iree-compile` is missing, or refused its input."""
+
+
+@dataclass(frozen=True)
+class BuiltKernel:
+    """Figures from the metadata of AMD assembly."""
+
+    name: str
+    threads: int
+    shared_bytes: int
+    registers: int
+    spills: int
+
+
+def find_tool(name: str = "iree-compile") -> str:
+    path = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
+    if path is None:
+        raise IreeError(f"{name} is not installed; install kconfig's `iree` extra")
+    return path
+
+
+def target_flags(target: Target) -> list[str]:
+    if target.arch.startswith("sm_"):
+        return ["--iree-hal-target-device=cuda", f"--iree-cuda-target={target.arch}"]
+    return ["--iree-hal-target-device=hip", f"--iree-rocm-target={target.arch}"]
+
+
+def run_compiler(
+    text: str, target: Target, flags: Sequence[str], timeout: float = _TIMEOUT_SECONDS
+) -> subprocess.CompletedProcess[str]:
+    command = [find_tool(), "-", *target_flags(target), *flags]
+    try:
+        done = subprocess.run(command, input=text, capture_output=True, text=True, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise IreeError(f"no result after {timeout:g} seconds") from None
+    if done.returncode:
+        first = re.search(r"error: (.*)", done.stderr)
+        raise IreeError(first[1] if first else f"crashed with status {done.returncode}")
+    return done
+
+
+def compile_to(stage: str, text: str, target: Target, *flags: str) -> str:
+    """The IR after one of IREE's stages, with aliases written out."""
+    return run_compiler(
+        text, target, [f"--compile-to={stage}", "--mlir-print-local-scope", *flags]
+    ).stdout
+
+
+def build(
+    text: str, target: Target, *flags: str, timeout: float = _TIMEOUT_SECONDS
+) -> list[BuiltKernel]:
+    """Compiles all the way. Only AMD targets give figures."""
+    with tempfile.TemporaryDirectory() as folder:
+        dump = f"--iree-hal-dump-executable-intermediates-to={folder}"
+        run_compiler(text, target, [dump, "-o", f"{folder}/module.vmfb", *flags], timeout)
+        return [_figures(path.read_text()) for path in sorted(Path(folder).glob("*.rocmasm"))]
+
+
+def _figures(assembly: str) -> BuiltKernel:
+    values = dict(re.findall(r"^[\s-]+\.(\w+):\s+(\S+)$", assembly, re.MULTILINE))
+    keys = "max_flat_workgroup_size", "group_segment_fixed_size", "vgpr_count", "vgpr_spill_count"
+    return BuiltKernel(
+        values["symbol"].strip("'").removesuffix(".kd"), *(int(values[k]) for k in keys)
+    )

@@ -1,0 +1,153 @@
+"""`kconfig-opt`: runs passes over an MLIR file, in the manner of `mlir-opt`."""
+
+import argparse
+import gc
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kconfig import __version__
+
+if TYPE_CHECKING:
+    from xdsl.passes import ModulePass
+
+_PASSES = {
+    "kernel-config": "give each kernel a config, and verify it",
+    "verify-kernel-config": "check the configs that are in the file",
+    "flatten-workgroup-size": "rewrite legal non-flat sizes as flat ones",
+}
+_EXAMPLES = """examples:
+  kconfig-opt --kernel-config --target mi300x model.mlir -o configured.mlir
+  kconfig-opt --verify-kernel-config --Werror tuned.mlir -o /dev/null
+  kconfig-opt -p 'kernel-config{flat=false overwrite=true}' --target sm_80 model.mlir
+
+exit status: 0 success (warnings allowed), 1 an error in the input, 2 wrong usage"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="kconfig-opt",
+        description="Chooses and verifies GPU launch configs. Passes run in the order given.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("file", nargs="?", default="-", metavar="FILE", help="MLIR text (default: stdin)")
+    add("-o", dest="output", default="-", metavar="OUT", help="where IR goes (default: stdout)")
+    add("--target", metavar="T", help="the device (default: the file's own, else gfx942)")
+    for name, summary in _PASSES.items():
+        add(f"--{name}", dest="passes", action="append_const", const=name, help=summary)
+    add("-p", "--passes", action="append", metavar="PIPELINE", help="passes with options")
+    add("--report", metavar="FILE.json", help="write what became of each op")
+    add("--split-input-file", action="store_true", help="treat parts between `// -----` apart")
+    add("--verify-diagnostics", action="store_true", help="match `expected-error` and its kin")
+    add("--Werror", action="store_true", help="make warnings errors")
+    add("--version", action="version", version=f"%(prog)s {__version__}")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    arguments = parser.parse_args(argv)
+    # Starting OpenBLAS's threads and collecting garbage that never arises would add a third.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
+    try:
+        return _run(arguments, _pipeline(parser, arguments.passes or []))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the exit flush fails.
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _pipeline(parser: argparse.ArgumentParser, specs: list[str]) -> list["ModulePass"]:
+    from xdsl.utils.arg_spec import parse_pipeline
+    from xdsl.utils.exceptions import ArgSpecParseError
+
+    from kconfig import passes
+
+    known = {each.name: each for each in (getattr(passes, name) for name in passes.__all__)}
+    pipeline = []
+    try:
+        for spec in (spec for text in specs for spec in parse_pipeline(text)):
+            if spec.name not in known:
+                parser.error(f"unknown pass {spec.name!r}; there are {', '.join(_PASSES)}")
+            pipeline.append(known[spec.name].from_spec(spec))
+    except (ArgSpecParseError, ValueError) as error:
+        parser.error(f"in the pipeline: {error}")
+    return pipeline
+
+
+def _run(arguments: argparse.Namespace, passes: list["ModulePass"]) -> int:
+    from kconfig.cli.driver import process
+    from kconfig.ir.diagnostics import InputError
+    from kconfig.ir.source import Source, encode
+    from kconfig.report.kernels import report_json
+    from kconfig.targets.parse import parse_target
+    from kconfig.targets.target import TargetError
+
+    try:
+        target = None if arguments.target is None else parse_target(arguments.target)
+        source = Source.load(arguments.file)
+    except TargetError as error:
+        return _fail(f"kconfig-opt: error: {error}")
+    except InputError as error:
+        return _fail(Source(arguments.file, "").render(error.diagnostic))
+    result = process(
+        source,
+        passes,
+        target,
+        split_input_file=arguments.split_input_file,
+        verify_diagnostics=arguments.verify_diagnostics,
+        warnings_are_errors=arguments.Werror,
+    )
+    for diagnostic in result.diagnostics:
+        print(source.render(diagnostic), file=sys.stderr)
+    if result.failed:
+        return 1
+    outputs = [(arguments.output, encode(result.text))]
+    if arguments.report:
+        report = json.dumps(report_json(result.target, result.outcomes), indent=2)
+        outputs.insert(0, (arguments.report, encode(report + "\n")))
+    for path, data in outputs:
+        try:
+            _write(path, data)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            return _fail(f"{path}: error: cannot write: {error.strerror}")
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(message, file=sys.stderr)
+    return 1
+
+
+def _write(name: str, data: bytes) -> None:
+    """Replaces a file in one step, so that a full disk cannot cost the user the old one."""
+    if name == "-":
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stdout:
+            stdout.write(data)
+        return
+    if not os.path.isfile(name):
+        Path(name).write_bytes(data)
+        return
+    path = Path(name).resolve()
+    with path.open("ab"):  # Refuses a read-only file, which renaming would not.
+        mode = path.stat().st_mode
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        draft.chmod(mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

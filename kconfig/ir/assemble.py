@@ -1,0 +1,89 @@
+"""From a launch's ops to its Kernel: numbers the tensors that they share."""
+
+from dataclasses import replace
+
+from xdsl.ir import Operation, SSAValue
+
+from kconfig.ir.launches import Launch, inits_of, inputs_of, results_of, users_of
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import LoopNest
+
+
+class Assembly:
+    """A Kernel, and what ties it back to the launch's ops."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._numbers: dict[SSAValue, int] = {}
+        self._count = 0
+        self.fused_ops: list[Operation] = []
+        """The op of each entry in `kernel.fused`."""
+        self._fused: list[LoopNest] = []
+        self.tensor_names: dict[int, str] = {}
+        stored: set[int] = set()
+        written: set[int] = set()
+        loaded: set[int] = set()
+        root = launch.nests[launch.root]
+        for op in launch.ops:
+            if launch.nests[op].is_fill and op is not launch.root and not self._is_read(op):
+                continue  # It is repeated in front of each op that starts from it.
+            nest = self._numbered(op)
+            loaded |= {nest.inputs[position].tensor for position in nest.loaded_inputs} - written
+            written |= {output.tensor for output in nest.outputs}
+            stored |= {
+                output.tensor
+                for output, value in zip(nest.outputs, results_of(op), strict=False)
+                if self._leaves(value, op)
+            }
+            if op is launch.root:
+                root = nest
+            else:
+                self._append(op, nest)
+        self.kernel = Kernel(root, tuple(self._fused), frozenset(stored), len(loaded | stored))
+
+    def _append(self, op: Operation, nest: LoopNest) -> None:
+        self.fused_ops.append(op)
+        self._fused.append(nest)
+
+    def _is_read(self, fill: Operation) -> bool:
+        return any(value in inputs_of(op) for op in self._launch.ops for value in fill.results)
+
+    def _leaves(self, value: SSAValue, op: Operation) -> bool:
+        inside = self._launch.ops
+        users = {use.operation for use in value.uses}.intersection(users_of(op))
+        is_last = op is inside[-1] and not users_of(op)
+        return not op.results or is_last or any(user not in inside for user in users)
+
+    def _fresh(self, name: str) -> int:
+        self._count += 1
+        self.tensor_names[self._count] = name
+        return self._count
+
+    def _numbered(self, op: Operation) -> LoopNest:
+        nest = self._launch.nests[op]
+        role = "" if op is self._launch.root else "fused "
+        inputs = []
+        for position, (operand, value) in enumerate(zip(nest.inputs, inputs_of(op), strict=True)):
+            if value not in self._numbers:
+                self._numbers[value] = self._fresh(_label(value, f"{role}input {position}"))
+            inputs.append(replace(operand, tensor=self._numbers[value]))
+        outputs = []
+        for operand, init, result in zip(nest.outputs, inits_of(op), results_of(op), strict=True):
+            in_place = not op.results or (bool(nest.reduction_loops) and init.has_one_use())
+            number = self._numbers.get(init) if in_place else None
+            number = self._numbers[result] = number or self._fresh(_label(result, f"{role}result"))
+            outputs.append(replace(operand, tensor=number))
+            self._repeat_fill(op, init, number)
+        return replace(nest, inputs=tuple(inputs), outputs=tuple(outputs))
+
+    def _repeat_fill(self, op: Operation, init: SSAValue, number: int) -> None:
+        for fill in self._launch.ops:
+            nest = self._launch.nests[fill]
+            if nest.is_fill and fill is not op and init in results_of(fill):
+                self._append(
+                    fill, replace(nest, outputs=(replace(nest.outputs[0], tensor=number),))
+                )
+
+
+def _label(value: SSAValue, fallback: str) -> str:
+    return f"%{value.name_hint}" if value.name_hint else fallback

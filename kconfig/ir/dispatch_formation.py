@@ -1,0 +1,213 @@
+"""What IREE 3.14 does to an op between reading the file and reading the op's config.
+
+Outside a dispatch, IREE first folds, merges, reorders and fuses loops. Some of these rewrites keep
+the config and so change what its lists mean; others drop it in silence.
+"""
+
+from dataclasses import dataclass, replace
+from math import prod
+
+from xdsl.ir import Operation
+
+from kconfig.ir.launches import Launch, covers, inputs_of, users_of
+from kconfig.ir.ops import op_name
+from kconfig.kernel.kernel import Requests
+from kconfig.kernel.nest import Form, Index, LoopNest, Operand
+from kconfig.kernel.roles import WIDENING_CASTS, Kind, kind_of, matmul_of
+
+_RESHAPES = "tensor.expand_shape", "tensor.collapse_shape", "tensor.cast"
+_REBUILT = "linalg.transpose", "linalg.copy"
+"""IREE replaces these by a new op, or by a plain copy."""
+_STAY_NAMED = "linalg.contract", "linalg.batch_reduce_matmul", "linalg.mmt4d", "linalg.batch_mmt4d"
+
+
+@dataclass(frozen=True)
+class LoopView:
+    """The root as IREE has it when it reads the config."""
+
+    nest: LoopNest
+    groups: tuple[tuple[int, ...], ...]
+    """For each of its loops, the written op's loops that it stands for."""
+    written: LoopNest
+
+    @property
+    def described_loops(self) -> str:
+        merged = self.nest.rank != self.written.rank
+        return (
+            "loops once IREE has folded unit loops and merged adjacent ones" if merged else "loops"
+        )
+
+    def translate(self, requests: Requests) -> Requests:
+        """The user's lists, which go by the written loops, by these loops."""
+        written = self.written
+        if self.groups == tuple((loop,) for loop in range(written.rank)):
+            return requests
+        multiples = dict(zip(written.parallel_loops, requests.split_constraint, strict=False))
+
+        def tile(group: tuple[int, ...]) -> int:
+            sizes = [requests.tile[loop] for loop in group if requests.tile[loop]]
+            return prod(sizes) if sizes else 0
+
+        def multiple(group: tuple[int, ...]) -> int:
+            outer = next((at for at, d in enumerate(group) if multiples[d] != 1), len(group) - 1)
+            return multiples[group[outer]] * prod(
+                written.extents[d] or 1 for d in group[outer + 1 :]
+            )
+
+        parallel = [self.groups[loop] for loop in self.nest.parallel_loops]
+        return replace(
+            requests,
+            tile=tuple(map(tile, self.groups)) if requests.tile else (),
+            split_constraint=tuple(map(multiple, parallel)) if multiples else (),
+        )
+
+
+def as_written(nest: LoopNest) -> LoopView:
+    return LoopView(nest, tuple((loop,) for loop in range(nest.rank)), nest)
+
+
+def as_iree_reads_it(launch: Launch, written: LoopNest) -> LoopView:
+    if written.form is Form.ATTENTION:
+        return _merged_attention(written)
+    nest = _with_folded_inputs(launch, written)
+    order = list(range(nest.rank))
+    if nest.reduction_loops and op_name(launch.root) not in _STAY_NAMED:
+        order = [*nest.parallel_loops, *nest.reduction_loops]
+    elif not nest.reduction_loops and op_name(launch.root) not in _REBUILT:
+        first = nest.inputs[0] if nest.inputs else nest.outputs[0]
+        alike = all(operand.indices == first.indices for operand in nest.inputs)
+        if alike and first.is_plain and len(first.loops) == nest.rank and len(nest.outputs) == 1:
+            order = list(first.loops)
+    if order != sorted(order):
+        nest = nest.with_loops(order)
+    return LoopView(nest, tuple((loop,) for loop in order), written)
+
+
+def why_config_is_dropped(launch: Launch) -> str | None:
+    nest, name = launch.nests[launch.root], op_name(launch.root)
+    if nest.form is not Form.STRUCTURED or _is_named_contraction(launch):
+        return None
+    if name in _REBUILT:
+        return f"replaces {name} by another op"
+    if 1 in nest.extents:
+        return "folds its loops of extent 1"
+    if _mergeable_pair(nest):
+        return "merges its adjacent loops"
+    producers = [value.owner for value in inputs_of(launch.root)]
+    if kind_of(nest) is not Kind.CONVOLUTION and any(op in launch.ops for op in producers):
+        return "fuses its producer into it"
+    return None
+
+
+def row_consumers(launch: Launch) -> tuple[list[Operation], bool]:
+    """The ops that spread a reduction's result over rows again, and whether each stays as it is.
+
+    IREE runs them in the reduction's kernel, and needs a config on each.
+    """
+    nests, root = launch.nests, launch.nests[launch.root]
+    matmul = matmul_of(root)
+    if kind_of(root) not in (Kind.REDUCTION, Kind.CONTRACTION) or (matmul and matmul.inner_loops):
+        return [], True
+
+    def is_elementwise(op: object) -> bool:
+        return isinstance(op, Operation) and op in nests and not nests[op].reduction_loops
+
+    found: list[Operation] = []
+    pending, seen = [launch.root], set()
+    while pending:
+        producer = pending.pop()
+        for op in (user for user in users_of(producer) if user not in seen):
+            seen.add(op)
+            if op_name(op) in _RESHAPES:
+                pending.append(op)
+            elif is_elementwise(op):
+                pairs = zip(nests[op].operands, op.operands, strict=True)
+                narrow = all(covers(nests[op], o.loops) for o, v in pairs if v.owner is producer)
+                wide = not narrow or op_name(op) == "linalg.broadcast"
+                (found if wide else pending).append(op)
+    neighbours = [n for op in found for n in (*users_of(op), *(v.owner for v in inputs_of(op)))]
+    stable = users_of(launch.root) == found and len(found) == 1 and 1 not in root.extents
+    return found, not found or (stable and not any(map(is_elementwise, neighbours)))
+
+
+def _is_named_contraction(launch: Launch) -> bool:
+    is_contraction = kind_of(launch.nests[launch.root]) is Kind.CONTRACTION
+    return is_contraction and op_name(launch.root) != "linalg.generic"
+
+
+def _with_folded_inputs(launch: Launch, nest: LoopNest) -> LoopNest:
+    """A product takes over an extension of its input, and a swap of its last two dimensions."""
+    if not matmul_of(nest):
+        return nest
+    is_contraction = kind_of(nest) is Kind.CONTRACTION
+    inputs = list(nest.inputs)
+    for position, value in enumerate(inputs_of(launch.root)):
+        producer = launch.nests.get(value.owner) if isinstance(value.owner, Operation) else None
+        if producer is None or producer.reduction_loops or len(producer.inputs) != 1:
+            continue
+        source, result, operand = producer.inputs[0], producer.outputs[0], inputs[position]
+        steps = [step.name for step in producer.body.steps]
+        if len(steps) == 1 and steps[0] in WIDENING_CASTS and source.indices == result.indices:
+            inputs[position] = replace(operand, element=source.element)
+        elif (
+            is_contraction
+            and not steps
+            and source.indices != result.indices == _swapped(source).indices
+        ):
+            inputs[position] = _swapped(operand)
+    return replace(nest, inputs=tuple(inputs))
+
+
+def _swapped(operand: Operand) -> Operand:
+    shape, indices = operand.shape, operand.indices
+    return replace(
+        operand, shape=shape[:-2] + shape[:-3:-1], indices=indices[:-2] + indices[:-3:-1]
+    )
+
+
+def _mergeable_pair(nest: LoopNest) -> tuple[int, int] | None:
+    """Two loops of one type that are neighbours in every operand that has either."""
+    candidates = {
+        (outer.plain_loop, inner.plain_loop)
+        for operand in nest.operands
+        for outer, inner in zip(operand.indices, operand.indices[1:], strict=False)
+        if outer.plain_loop is not None and inner.plain_loop is not None
+    }
+    for outer, inner in sorted(candidates):
+        pair = Index.of(outer), Index.of(inner)
+        if (
+            (outer in nest.reduction_loops) == (inner in nest.reduction_loops)
+            and nest.extents[outer]
+            and nest.extents[inner]
+            and all(
+                pair in zip(operand.indices, operand.indices[1:], strict=False)
+                for operand in nest.operands
+                if outer in operand.loops or inner in operand.loops
+            )
+        ):
+            return outer, inner
+    return None
+
+
+def _merged_attention(written: LoopNest) -> LoopView:
+    groups = [(loop,) for loop, extent in enumerate(written.extents) if extent != 1]
+    view = [tuple(group) for group in groups]
+    nest = written.with_loops([loop for (loop,) in groups])
+    while pair := _mergeable_pair(nest):
+        outer, inner = pair
+        size = prod(nest.extents[loop] or 1 for loop in pair)
+        extents = [
+            size if d == outer else 1 if d == inner else n for d, n in enumerate(nest.extents)
+        ]
+
+        def resized(operand: Operand, extents: list[int | None] = extents) -> Operand:
+            pairs = zip(operand.indices, operand.shape, strict=True)
+            shape = tuple(n if i.plain_loop is None else extents[i.plain_loop] for i, n in pairs)
+            return replace(operand, shape=shape)
+
+        inputs, outputs = tuple(map(resized, nest.inputs)), tuple(map(resized, nest.outputs))
+        nest = replace(nest, extents=tuple(extents), inputs=inputs, outputs=outputs)
+        nest = nest.with_loops([loop for loop in range(nest.rank) if loop != inner])
+        view[outer] += view[inner]
+        del view[inner]
+    return LoopView(nest, tuple(view), written)

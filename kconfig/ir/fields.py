@@ -1,0 +1,90 @@
+"""Plain values from the text of IREE's attributes, whose syntax drifts from release to release."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TypeAlias
+
+from xdsl.ir import Attribute
+
+Value: TypeAlias = "int | str | list[Value] | Record"
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|->|-?\d[\w.+-]*+|[#!@]?[\w$.|]++|\S')
+_CLOSERS = {"<": ">", "{": "}", "[": "]", "(": ")"}
+_MOST_NESTING = 64
+"""IREE's deepest config, attention's, nests 8 deep."""
+_MOST_DIGITS = 20
+"""Those of 2^64. A longer number stays text, and is refused where a number is needed."""
+
+
+class FieldsError(ValueError):
+    """Text that is no attribute."""
+
+
+@dataclass
+class Record:
+    """`#name<positional, key = value>`, or a dictionary, whose bare keys are positional."""
+
+    name: str = ""
+    positional: list[Value] = field(default_factory=list)
+    named: dict[str, Value] = field(default_factory=dict)
+
+    def record(self, key: str) -> "Record":
+        """The record under `key`; an empty one where there is none."""
+        value = self.named.get(key)
+        return value if isinstance(value, Record) else Record()
+
+    @property
+    def entries(self) -> "Record":
+        """The dictionary in `#name<{...}>`, or else the record itself."""
+        return next((v for v in self.positional if isinstance(v, Record) and not v.name), self)
+
+    def __bool__(self) -> bool:
+        return bool(self.name or self.positional or self.named)
+
+
+def value_of(attribute: Attribute) -> Value:
+    return parse_value(str(attribute))
+
+
+@lru_cache(maxsize=1024)
+def parse_value(text: str) -> Value:
+    """The first value in `text`. Callers share the result, so they must not change it."""
+    return _value(_TOKEN.findall(text)[::-1], 0)
+
+
+def _value(tokens: list[str], depth: int) -> Value:
+    if not tokens or depth > _MOST_NESTING:
+        raise FieldsError("it is nested too deeply" if tokens else "it ends too early")
+    token = tokens.pop()
+    if token in ("[", "("):
+        return _group(tokens, token, "", depth).positional
+    if token in _CLOSERS:
+        return _group(tokens, token, "", depth)
+    if token in (*_CLOSERS.values(), ",", "="):
+        raise FieldsError(f"a value is missing before '{token}'")
+    if tokens[-1:] == ["<"]:
+        return _group(tokens, tokens.pop(), token, depth)
+    if tokens[-1:] == [":"]:
+        tokens.pop()
+        _value(tokens, depth + 1)  # A type says nothing that the rules need.
+    if re.fullmatch(rf"-?(\d{{1,{_MOST_DIGITS}}}|0x[0-9a-fA-F]{{1,16}})", token):
+        return int(token, 16 if "x" in token else 10)
+    return token.strip('"')
+
+
+def _group(tokens: list[str], opener: str, name: str, depth: int) -> Record:
+    group = Record(name)
+    while tokens[-1:] != [_CLOSERS[opener]]:
+        if tokens[-2:-1] == ["="]:
+            key = tokens.pop().strip('"')
+            if key in group.named:
+                raise FieldsError(f"it states {key} twice")
+            tokens.pop()
+            group.named[key] = _value(tokens, depth + 1)
+        else:
+            group.positional.append(_value(tokens, depth + 1))
+        if tokens[-1:] == [","]:
+            tokens.pop()
+    tokens.pop()
+    return group

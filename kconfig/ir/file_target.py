@@ -1,0 +1,126 @@
+"""The device that a file says it is for."""
+
+import re
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import lru_cache
+
+from xdsl.ir import Operation
+
+from kconfig.ir.diagnostics import InputError
+from kconfig.ir.fields import FieldsError, Record, parse_value
+from kconfig.ir.ops import op_name, op_offset, op_text
+from kconfig.targets.overrides import with_overrides
+from kconfig.targets.table import find_target, named_target, target_names
+from kconfig.targets.target import Target, TargetError
+
+_SOURCE = "the file's #iree_gpu.target"
+_GPU_TARGET = re.compile(r'#iree_gpu\.target\s*<|\btarget_arch\s*=\s*"([^"]*)"')
+_BACKEND = re.compile(r'(?:#hal\.executable\.target\s*|\btarget\s*[(=]\s*)<\s*"([^"]*)"')
+_LLVMGPU_BACKENDS = "rocm", "cuda"
+_LIMITS = {
+    "max_thread_count_per_workgroup": "max_threads",
+    "max_workgroup_memory_bytes": "shared_bytes",
+    "max_workgroup_sizes": "max_workgroup_size",
+    "max_workgroup_counts": "max_workgroup_count",
+}
+
+
+def stated_targets(op: Operation) -> tuple[Target, ...]:
+    """The GPUs that the op's own attributes name."""
+    try:
+        return _targets_in(op_text(op))
+    except (FieldsError, TargetError) as error:
+        raise InputError(f"in #iree_gpu.target: {error}", op_offset(op)) from None
+
+
+def other_backend(op: Operation) -> str | None:
+    """The back end of an executable variant that is not for a GPU."""
+    match = op_name(op) == "hal.executable.variant" and _BACKEND.search(op_text(op))
+    if not match or match[1] in _LLVMGPU_BACKENDS or match[1].endswith("spirv"):
+        return None
+    return match[1]
+
+
+def refined(requested: Target, stated: Target) -> Target:
+    """The user's chip or overrides, within whatever the file's own device allows."""
+    limits = {
+        name: _lowest(getattr(requested, name), getattr(stated, name)) for name in _LIMITS.values()
+    }
+    both = tuple(name for name in requested.intrinsics if name in stated.intrinsics)
+    chip = requested if requested.compute_units or not stated.compute_units else stated
+    return replace(
+        _with_changes(requested, limits),
+        iree_codegen=requested.iree_codegen and stated.iree_codegen,
+        intrinsics=both,
+        compute_units=chip.compute_units,
+    )
+
+
+@lru_cache(maxsize=64)
+def _targets_in(text: str) -> tuple[Target, ...]:
+    found = []
+    for match in _GPU_TARGET.finditer(text):
+        backends = _BACKEND.findall(text, 0, match.start())
+        if match[1] is not None:
+            target = find_target(match[1])
+        else:
+            record = parse_value(text[match.start() :])
+            assert isinstance(record, Record)
+            target = _described(record)
+        if target and backends and backends[-1] not in _LLVMGPU_BACKENDS:
+            target = replace(target, iree_codegen=False, intrinsics=())
+        found += [target] if target else []
+    return tuple(dict.fromkeys(found))
+
+
+def _described(record: Record) -> Target:
+    arch = str(record.named.get("arch", "")).lower()
+    unit, chip = record.record("wgp"), record.record("chip")
+    figures: dict[str, object] = {
+        n: unit.named[key] for key, n in _LIMITS.items() if key in unit.named
+    }
+    if "subgroup_size_choices" in unit.named:
+        figures["subgroup_sizes"] = unit.named["subgroup_size_choices"]
+    if "wgp_count" in chip.named:
+        figures["compute_units"] = chip.named["wgp_count"]
+    listed = unit.named.get("mma")
+    kinds = [
+        kind for kind in (listed if isinstance(listed, list) else ()) if isinstance(kind, Record)
+    ]
+    names = [str(name) for kind in kinds for name in kind.positional[:1]]
+    known = find_target(arch)
+    if known is None:
+        stated = with_overrides(_relative(arch), figures, _SOURCE)
+        return replace(stated, name=arch, arch=arch, intrinsics=tuple(names))
+    sku = find_target(str(chip.named.get("sku", "")))
+    known = sku if sku and sku.arch == known.arch else known
+    stated = with_overrides(known, figures, _SOURCE)
+    # IREE lists no virtual intrinsics, but has them wherever it has the native ones.
+    intrinsics = (n for n in known.intrinsics if n in names or (names and n.startswith("VMFMA")))
+    # Where IREE's table allows more than the vendor's, the vendor is right.
+    lowest = {n: _lowest(getattr(known, n), getattr(stated, n)) for n in _LIMITS.values()}
+    return replace(
+        _with_changes(known, lowest | {"subgroup_sizes": stated.subgroup_sizes}),
+        intrinsics=tuple(intrinsics),
+        compute_units=known.compute_units or stated.compute_units,
+    )
+
+
+def _relative(arch: str) -> Target:
+    """The entry that lends an unlisted architecture the figures that a file does not state."""
+    relatives = [name for name in target_names() if name.startswith("gfx")]
+    if arch.startswith("gfx"):
+        return named_target(get_close_matches(arch, relatives, 1, 0)[0])
+    return named_target("cuda" if arch.startswith("sm_") else "vulkan")
+
+
+def _lowest(a: int | tuple[int, ...], b: int | tuple[int, ...]) -> object:
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        return tuple(map(min, a, b))
+    return min(a, b)
+
+
+def _with_changes(base: Target, figures: dict[str, object]) -> Target:
+    changed = {name: value for name, value in figures.items() if value != getattr(base, name)}
+    return with_overrides(base, changed, _SOURCE)

@@ -1,0 +1,195 @@
+"""One launch on one target: its Kernel, and the config that its ops carry."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from xdsl.ir import Operation
+
+from kconfig.ir import dispatch_formation, structure
+from kconfig.ir.assemble import Assembly
+from kconfig.ir.fields import FieldsError, Record, value_of
+from kconfig.ir.iree_decode import IreeConfig, decode_iree
+from kconfig.ir.launches import Launch, has_config
+from kconfig.ir.ops import op_attribute, op_name
+from kconfig.ir.portable_config import SCHEDULE, decode_portable, portable_faults, read_requests
+from kconfig.ir.structure import StructureError
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import Body, LoopNest
+from kconfig.schedule import rules
+from kconfig.schedule.rules import Finding
+from kconfig.schedule.schedule import Case, Schedule, Strategy
+from kconfig.schedule.strategies.launch_only import LaunchOnly
+from kconfig.targets.target import Target
+
+_THREAD_QUERIES = "gpu.thread_id", "gpu.block_dim", "hal.interface.workgroup.size"
+_NO_OP = Kernel(LoopNest((), (), (), (), Body((), ())))
+"""Stands in for a kernel without a model, so that its launch can still be judged."""
+
+
+@dataclass(frozen=True)
+class Stated:
+    """A config as found in the file."""
+
+    case: Case | None
+    """None where not even the launch is known."""
+    faults: tuple[Finding, ...]
+    """Those of its structure."""
+
+
+class Site:
+    def __init__(self, launch: Launch, target: Target) -> None:
+        self.launch, self.target = launch, target
+        self.awaits_dispatch = target.iree_codegen and not launch.is_dispatch
+        """Whether IREE will rewrite the ops before it reads their config."""
+        self.obstacle = launch.obstacle
+        self.row_consumers_are_stable = True
+        if self.awaits_dispatch and not self.obstacle:
+            consumers, self.row_consumers_are_stable = dispatch_formation.row_consumers(launch)
+            if self.row_consumers_are_stable:
+                launch.ops += [op for op in consumers if op not in launch.ops]
+
+    @cached_property
+    def assembly(self) -> Assembly:
+        return Assembly(self.launch)
+
+    @cached_property
+    def _view(self) -> dispatch_formation.LoopView:
+        root = self.assembly.kernel.root
+        if self.awaits_dispatch:
+            return dispatch_formation.as_iree_reads_it(self.launch, root)
+        return dispatch_formation.as_written(root)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        """Raises `StructureError` for a malformed pin or split attribute."""
+        if self.obstacle:
+            return _NO_OP
+        try:
+            requests = read_requests(self.launch.root, self._view.written)
+        except FieldsError as error:
+            raise StructureError(rules.MALFORMED_CONFIG, f"a kconfig attribute: {error}") from None
+        kernel = replace(self.assembly.kernel, root=self._view.nest)
+        return replace(kernel, requests=self._view.translate(requests))
+
+    @property
+    def row_pass_ops(self) -> list[Operation]:
+        return [self.assembly.fused_ops[position] for position in self.kernel.row_passes]
+
+    @property
+    def function_with_translation(self) -> Operation | None:
+        function = self.launch.function
+        return function if function and "translation_info" in function.attributes else None
+
+    @property
+    def is_configured(self) -> bool:
+        ops = self.launch.ops if self.launch.is_dispatch else [self.launch.root]
+        return any(map(has_config, ops)) or self.function_with_translation is not None
+
+    @property
+    def reads_thread_ids(self) -> bool:
+        """Whether the function gives the workgroup's axes a meaning of its own."""
+        function = self.launch.function if self.launch.is_dispatch else None
+        return any(op_name(op) in _THREAD_QUERIES for op in (function or self.launch.root).walk())
+
+    def stated(self) -> Stated:
+        try:
+            if SCHEDULE in self.launch.root.attributes:
+                return self._stated_portable()
+            return self._stated_iree()
+        except FieldsError as error:
+            return Stated(None, (Finding(rules.MALFORMED_CONFIG, f"in the config, {error}"),))
+        except StructureError as error:
+            return Stated(None, (error.finding,))
+
+    def _stated_portable(self) -> Stated:
+        record = _record(self.launch.root, SCHEDULE)
+        faults = portable_faults(record)
+        try:
+            unmodelled = self.obstacle and LaunchOnly(self.obstacle)
+            strategy = unmodelled or decode_portable(record, self.kernel.root)
+        except StructureError as error:
+            strategy, faults = LaunchOnly(""), [*faults, error.finding]
+        return self._with_launch(record, strategy, faults, needs_size=True)
+
+    def _stated_iree(self) -> Stated:
+        root, function = self.launch.root, self.function_with_translation
+        infos = [info for op in self.launch.ops if (info := _record(op, "compilation_info"))]
+        translations = [_translation(info) for info in infos]
+        translations += [_record(function, "translation_info")] if function else []
+        if not translations:
+            message = "lowering_config has no translation_info with it, so IREE will overwrite it"
+            return Stated(None, (Finding(rules.CONFIG_DROPPED, message),))
+        config = IreeConfig(
+            translations[0],
+            _lowering(root),
+            _record(root, "decomposition_config"),
+            tuple(map(_lowering, self.row_pass_ops)),
+            "loops" if self.obstacle else self._view.described_loops,
+        )
+        faults = config.faults() + _launch_conflicts(translations, len(infos))
+        try:
+            unmodelled = self.obstacle and LaunchOnly(self.obstacle)
+            strategy = unmodelled or decode_iree(config, self.kernel, self.target)
+        except StructureError as error:
+            strategy, faults = LaunchOnly(""), [*faults, error.finding]
+        if not isinstance(strategy, LaunchOnly):
+            faults += self.dropping()
+        needs_size = not isinstance(strategy, LaunchOnly)
+        return self._with_launch(translations[0], strategy, faults, needs_size)
+
+    def dropping(self) -> list[Finding]:
+        if not self.awaits_dispatch:
+            return []
+        why = dispatch_formation.why_config_is_dropped(self.launch)
+        message = (
+            f"IREE is likely to drop this config when it {why}; configure the output of "
+            "`iree-compile --compile-to=executable-sources` instead"
+        )
+        return [Finding(rules.CONFIG_DROPPED, message)] if why else []
+
+    def _with_launch(
+        self, record: Record, strategy: Strategy, faults: list[Finding], needs_size: bool
+    ) -> Stated:
+        size = structure.workgroup_size(record)
+        if size is None:
+            missing = Finding(rules.MALFORMED_CONFIG, "the config has no workgroup_size")
+            return Stated(None, (*faults, missing) if needs_size else tuple(faults))
+        schedule = Schedule(size, structure.integer(record, "subgroup_size"), strategy)
+        return Stated(Case(self.kernel, self.target, schedule), tuple(faults))
+
+
+def _record(op: Operation, key: str) -> Record:
+    attribute = op_attribute(op, key)
+    value = Record() if attribute is None else value_of(attribute)
+    if not isinstance(value, Record):
+        raise StructureError(rules.MALFORMED_CONFIG, f"{key} is {attribute}, which is no config")
+    return value
+
+
+def _lowering(op: Operation) -> Record:
+    info = _record(op, "compilation_info")
+    return info.record("lowering_config") if info else _record(op, "lowering_config")
+
+
+def _translation(info: Record) -> Record:
+    """Old releases kept the launch sizes beside the translation_info, not in it."""
+    translation = info.record("translation_info")
+    if not translation:
+        raise StructureError(rules.MALFORMED_CONFIG, "compilation_info has no translation_info")
+    beside = {k: v for k, v in info.named.items() if k in ("workgroup_size", "subgroup_size")}
+    return replace(translation, named=beside | translation.named)
+
+
+def _launch_conflicts(translations: list[Record], infos: int) -> list[Finding]:
+    sizes = list(dict.fromkeys(map(structure.workgroup_size, translations)))
+    if len(sizes) > 1:
+        listed = " and ".join(str(list(size or ())) for size in sizes)
+        message = f"one launch has one workgroup_size, but this one's configs state {listed}"
+        return [Finding(rules.ONE_LAUNCH, message)]
+    if infos > 1:
+        message = (
+            f"{infos} ops of one launch carry compilation_info, but IREE allows one: give the "
+            "others a plain lowering_config"
+        )
+        return [Finding(rules.ONE_LAUNCH, message)]
+    return []

@@ -1,0 +1,49 @@
+"""`flatten-workgroup-size`: `[128, 2, 1]` becomes `[256, 1, 1]` where that changes nothing."""
+
+from dataclasses import dataclass, replace
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from kconfig.ir.annotate import write_workgroup_size
+from kconfig.ir.diagnostics import Level
+from kconfig.ir.site import Site
+from kconfig.passes.run import Run, run_in
+from kconfig.schedule.judge import findings
+from kconfig.schedule.strategies.portable import Portable
+from kconfig.schedule.strategies.vector_distribute import VectorDistribute
+
+
+@dataclass(frozen=True)
+class FlattenWorkgroupSize(ModulePass):
+    """Flattens legal configs whose threads are told apart by their flat id alone."""
+
+    name = "flatten-workgroup-size"
+
+    target: str | None = None
+    """The device, in any spelling that `--target` takes."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        with run_in(ctx, self.target) as run:
+            for site in run.sites(op):
+                if site.is_configured:
+                    _flatten(run, site)
+
+
+def _flatten(run: Run, site: Site) -> None:
+    stated, root = site.stated(), site.launch.root
+    case = stated.case
+    if not case or not isinstance(case.schedule.strategy, VectorDistribute | Portable):
+        return
+    flat = replace(case, schedule=case.schedule.flattened())
+    if flat.schedule == case.schedule:
+        return
+    errors = (f for f in (*stated.faults, *findings(case), *findings(flat)) if f.rule.is_error)
+    if reason := next(errors, None) or site.reads_thread_ids:
+        why = "the kernel reads its thread ids itself" if reason is True else reason
+        run.say(Level.REMARK, root, f"workgroup_size is left as it is: {why}")
+        return
+    write_workgroup_size(site, (int(flat.threads), 1, 1))
+    if earlier := run.outcomes.get(root):
+        run.outcomes[root] = replace(earlier, case=flat)

@@ -1,0 +1,126 @@
+"""`kernel-config`: gives each kernel the best config that the rules allow."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from kconfig.ir.annotate import write_schedule
+from kconfig.ir.diagnostics import Level
+from kconfig.ir.ops import op_name
+from kconfig.ir.site import Site
+from kconfig.ir.structure import StructureError
+from kconfig.kernel.nest import Form
+from kconfig.passes.run import Run, run_in
+from kconfig.passes.verify_kernel_config import verify
+from kconfig.schedule.judge import findings
+from kconfig.schedule.rules import Ground
+from kconfig.schedule.schedule import Case
+from kconfig.search.choose import Choice, choose
+
+_CONFIGURE_DISPATCHES = "configure the output of `iree-compile --compile-to=executable-sources`"
+
+_choose_once = lru_cache(maxsize=4096)(choose)
+
+
+@dataclass(frozen=True)
+class KernelConfig(ModulePass):
+    """Searches a launch config for each kernel, writes it, and verifies it."""
+
+    name = "kernel-config"
+
+    flat: bool = True
+    """False writes the older `[n_subgroups * subgroup_size, m_subgroups, 1]`."""
+    overwrite: bool = False
+    """Whether to replace configs that are already there."""
+    target: str | None = None
+    """The device, in any spelling that `--target` takes."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        with run_in(ctx, self.target) as run:
+            premature: dict[tuple[object, str], list[Operation]] = {}
+            for site in run.sites(op):
+                root = site.launch.root
+                try:
+                    reason = self._visit(run, site)
+                except StructureError as error:
+                    run.report(root, error.finding)
+                    continue
+                if reason and reason.endswith(_CONFIGURE_DISPATCHES):
+                    premature.setdefault((site.launch.function, reason), []).append(root)
+                elif reason:
+                    _remark(run, [root], reason)
+            # A model has hundreds of these, so one remark speaks for all of a function.
+            for (_, reason), roots in premature.items():
+                _remark(run, roots, reason)
+
+    def _visit(self, run: Run, site: Site) -> str | None:
+        """Returns why the kernel is left to the compiler, if it is."""
+        earlier = run.outcomes.get(site.launch.root)
+        keeps = site.is_configured and not self.overwrite
+        reason = None if keeps else _why_left_alone(site) or self._configure(run, site)
+        if keeps or (reason and site.is_configured):
+            verify(
+                run, site, "configured" if earlier and earlier.status == "configured" else "kept"
+            )
+        elif reason:
+            run.record(site.launch, "skipped", reason)
+        return reason
+
+    def _configure(self, run: Run, site: Site) -> str | None:
+        """Returns why the kernel is skipped, if it is."""
+        choice = _choose_once(site.kernel, site.target)
+        if choice.schedule is None:
+            return _explain_failure(run, site, choice)
+        schedule = choice.schedule
+        if not self.flat:
+            split = Case(site.kernel, site.target, schedule).split_form()
+            if not any(f.rule.is_error for f in findings(Case(site.kernel, site.target, split))):
+                schedule = split
+        write_schedule(site, schedule)
+        verify(run, site, "configured")
+        return None
+
+
+def _remark(run: Run, ops: list[Operation], reason: str) -> None:
+    others = f", like {len(ops) - 1} more ops of its function" if len(ops) > 1 else ""
+    run.say(Level.REMARK, ops[0], f"{op_name(ops[0])} is left to the compiler{others}: {reason}")
+
+
+def _why_left_alone(site: Site) -> str | None:
+    launch = site.launch
+    if site.obstacle or not site.target.iree_codegen:
+        return site.obstacle
+    root = launch.nests[launch.root]
+    if root.form is Form.SOFTMAX:
+        return "IREE takes it apart first, and drops any config on it"
+    if launch.is_dispatch or site.kernel.requests.pins_anything or site.kernel.requests.splits:
+        return None
+    if root.is_fill:
+        return "IREE fills a buffer without launching a kernel"
+    if not root.reduction_loops and len(launch.siblings) > 1:
+        return f"IREE has yet to fuse it with its neighbours; {_CONFIGURE_DISPATCHES}"
+    if not site.row_consumers_are_stable:
+        return (
+            f"IREE has yet to fuse its consumers, which need configs too; {_CONFIGURE_DISPATCHES}"
+        )
+    return None
+
+
+def _explain_failure(run: Run, site: Site, choice: Choice) -> str | None:
+    """An error where the user or the device forbids every config; else the compiler may know one."""
+    root, requests = site.launch.root, site.kernel.requests
+    asked = requests.pins_anything or requests.splits
+    binding = any(f.rule.ground is Ground.DEVICE for f in choice.obstacles)
+    causes = "; ".join(map(str, choice.obstacles[:2])) or "no strategy fits this op"
+    if asked:
+        what = "pins" if requests.pins_anything else "split"
+        run.say(Level.ERROR, root, f"no config meets the op's {what}: {causes}")
+    elif binding and not site.target.iree_codegen:
+        run.say(Level.ERROR, root, f"no config fits {site.target.name}: {causes}")
+    else:
+        return f"kconfig has no legal config for it: {causes}"
+    return None

@@ -1,0 +1,156 @@
+"""What the passes share while they work on one module: its targets, messages and outcomes."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Operation
+from xdsl.utils.exceptions import DiagnosticException
+
+from kconfig.ir.assemble import Assembly
+from kconfig.ir.diagnostics import Diagnostic, InputError, Level
+from kconfig.ir.launches import Launch, find_launches
+from kconfig.ir.ops import op_attribute, op_name, op_offset
+from kconfig.ir.site import Site
+from kconfig.kernel.roles import kind_of
+from kconfig.passes.target_choice import TargetChoice
+from kconfig.schedule.rules import Finding
+from kconfig.schedule.schedule import Case
+from kconfig.targets.parse import parse_target
+from kconfig.targets.target import Target, TargetError
+
+_TO_LINALG = "`iree-compile --compile-to=input`"
+_LOWERED_BY = {
+    "torch": f"{_TO_LINALG}, or torch-mlir's linalg-on-tensors output",
+    "onnx": f"`iree-import-onnx` on the model and then {_TO_LINALG}",
+    "stablehlo": _TO_LINALG,
+    "vhlo": _TO_LINALG,
+    "mhlo": _TO_LINALG,
+    "tosa": _TO_LINALG,
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one op."""
+
+    function: str
+    op: str
+    line: int | None
+    kind: str | None
+    status: str
+    """configured, kept, fused or skipped."""
+    reason: str | None = None
+    case: Case | None = None
+    tensor_names: dict[int, str] = field(default_factory=dict)
+
+
+class Run:
+    def __init__(self, target: Target | None, line_of: Callable[[int], int] | None = None) -> None:
+        self.diagnostics: list[Diagnostic] = []
+        self.outcomes: dict[Operation, Outcome] = {}
+        self.targets = TargetChoice(target, self.diagnostics.append)
+        self._line_of = line_of
+        self._said: set[tuple[Operation, Diagnostic]] = set()
+
+    def sites(self, module: Operation) -> Iterator[Site]:
+        """Each launch of the module that is meant for a GPU."""
+        launches = list(find_launches(module, self._fits))
+        self._refuse_frontend_dialects(module, fatal=not launches)
+        self.targets.check(module)
+        for launch in launches:
+            target = self.targets.of(launch.root)
+            if isinstance(target, Target):
+                yield Site(launch, target)
+            else:
+                self.record(launch, "skipped", f"it is compiled for {target}, not for a GPU")
+
+    def say(self, level: Level, op: Operation, message: str, *notes: str) -> None:
+        """Each message stands once, however many passes come upon its cause."""
+        diagnostic = Diagnostic(level, message, op_offset(op), notes)
+        if (op, diagnostic) not in self._said:
+            self._said.add((op, diagnostic))
+            self.diagnostics.append(diagnostic)
+
+    def report(self, op: Operation, finding: Finding, *notes: str) -> None:
+        self.say(Level.ERROR if finding.rule.is_error else Level.WARNING, op, str(finding), *notes)
+
+    def record(
+        self,
+        launch: Launch,
+        status: str,
+        reason: str | None = None,
+        case: Case | None = None,
+        tensor_names: dict[int, str] | None = None,
+    ) -> None:
+        symbol = launch.function and op_attribute(launch.function, "sym_name")
+        function = symbol.data if isinstance(symbol, StringAttr) else ""
+        for op in launch.ops:
+            offset, nest = op_offset(op), launch.nests.get(op)
+            line = self._line_of(offset) if self._line_of and offset is not None else None
+            named = function, op_name(op), line, str(kind_of(nest)) if nest else None
+            if op is launch.root:
+                self.outcomes[op] = Outcome(*named, status, reason, case, tensor_names or {})
+            else:
+                self.outcomes[op] = Outcome(*named, "fused")
+
+    def _fits(self, launch: Launch) -> bool:
+        target = self.targets.of(launch.root)
+        limit = target.max_buffers if isinstance(target, Target) else None
+        return limit is None or Assembly(launch).kernel.buffers <= limit
+
+    def _refuse_frontend_dialects(self, module: Operation, fatal: bool) -> None:
+        for op in module.walk():
+            dialect = op_name(op).partition(".")[0]
+            if dialect in _LOWERED_BY:
+                message = (
+                    f"{op_name(op)} is in the {dialect} dialect, but kconfig configures linalg: "
+                    f"lower the file with {_LOWERED_BY[dialect]}"
+                )
+                if fatal:
+                    raise InputError(message, op_offset(op))
+                self.say(Level.WARNING, op, message)
+                return
+
+
+class RunContext(Context):
+    """How `kconfig-opt` hands its run to the passes."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(allow_unregistered=True)
+        self.run = run
+
+
+@contextmanager
+def run_in(context: Context, target: str | None) -> Iterator[Run]:
+    """The driver's run or, under any other driver, a new one that reports as xDSL expects."""
+    own = not isinstance(context, RunContext)
+    run = context.run if isinstance(context, RunContext) else Run(None)
+    before = run.targets
+    try:
+        if target:
+            run.targets = TargetChoice(parse_target(target), run.diagnostics.append)
+        yield run
+    except TargetError as error:
+        run.diagnostics.append(Diagnostic(Level.ERROR, str(error)))
+    except InputError as error:
+        run.diagnostics.append(error.diagnostic)
+    if before.requested:
+        run.targets = before
+    if own:
+        _report_without_source(run.diagnostics)
+
+
+def _report_without_source(diagnostics: list[Diagnostic]) -> None:
+    errors = []
+    for diagnostic in diagnostics:
+        text = "\nnote: ".join((f"{diagnostic.level}: {diagnostic.message}", *diagnostic.notes))
+        if diagnostic.level is Level.ERROR:
+            errors.append(text)
+        else:
+            print(text, file=sys.stderr)
+    if errors:
+        raise DiagnosticException("\n".join(errors))

@@ -1,0 +1,60 @@
+"""The JSON that `kconfig-opt --report` writes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from kconfig.passes.run import Outcome
+from kconfig.report.targets import target_json
+from kconfig.schedule.schedule import Case
+from kconfig.schedule.strategies.launch_only import LaunchOnly
+from kconfig.search.cost import estimate_seconds
+from kconfig.targets.target import Target
+
+_CONFIG_FIELDS = (
+    "target",
+    "workgroup_size",
+    "subgroup_size",
+    "workgroup_count",
+    "strategy",
+    "tile",
+    "intrinsic",
+    "shared_bytes",
+    "registers",
+    "estimated_seconds",
+)
+
+
+def report_json(target: Target, outcomes: Iterable[Outcome]) -> dict[str, Any]:
+    in_order = sorted(outcomes, key=lambda outcome: outcome.line or 0)
+    return {"target": target_json(target), "kernels": [_kernel_json(each) for each in in_order]}
+
+
+def _kernel_json(outcome: Outcome) -> dict[str, Any]:
+    entry = {key: getattr(outcome, key) for key in ("function", "op", "line", "kind", "status")}
+    if outcome.reason:
+        entry["reason"] = outcome.reason
+    if outcome.status in ("configured", "kept"):
+        entry |= dict.fromkeys(_CONFIG_FIELDS) | (
+            _config_json(outcome.case) if outcome.case else {}
+        )
+    return entry
+
+
+def _config_json(case: Case) -> dict[str, Any]:
+    strategy, tiling = case.schedule.strategy, case.tiling
+    launch = {
+        "target": case.target.name,
+        "workgroup_size": list(case.schedule.workgroup_size),
+        "subgroup_size": case.subgroup_size,
+        "workgroup_count": list(case.grid()),
+    }
+    if isinstance(strategy, LaunchOnly):
+        return launch | {"workgroup_count": [None] * 3}
+    return launch | {
+        "strategy": type(strategy).__name__,
+        "tile": [int(size) for size in tiling.stated],
+        "intrinsic": tiling.intrinsic and tiling.intrinsic.name,
+        "shared_bytes": int(case.shared_bytes),
+        "registers": int(case.registers),
+        "estimated_seconds": float(estimate_seconds(case)),
+    }

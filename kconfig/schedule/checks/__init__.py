@@ -1,0 +1,1 @@
+"""The rules' tests. Each yields verdicts on one schedule or on a batch."""

@@ -1,0 +1,57 @@
+"""Whether an intrinsic suits the device and the op."""
+
+from collections.abc import Iterator
+
+from kconfig.kernel.roles import Matmul
+from kconfig.schedule import rules
+from kconfig.schedule.rules import Verdict
+from kconfig.schedule.schedule import Case
+from kconfig.targets.intrinsics import Intrinsic
+from kconfig.targets.target import Target
+
+
+def element_types(matmul: Matmul) -> tuple[str, ...]:
+    return tuple(operand.element.name for operand in matmul.operands)
+
+
+def fitting_intrinsics(matmul: Matmul, target: Target) -> list[Intrinsic]:
+    return [known for known in target.usable_intrinsics if known.types == element_types(matmul)]
+
+
+def check_intrinsic(case: Case, intrinsic: Intrinsic, matmul: Matmul | None) -> Iterator[Verdict]:
+    target = case.target
+    yield rules.INTRINSIC_OP.broken_if(
+        matmul is None or matmul.inner_loops is None,
+        "{name} multiplies matrices, but this op is no product over M, N and K loops",
+        name=intrinsic.name,
+    )
+    assert matmul is not None
+
+    def alternatives() -> str:
+        names = [known.name for known in fitting_intrinsics(matmul, target)]
+        return f"{target.name} has {' and '.join(names[:2]) or 'none'} for these types"
+
+    yield rules.INTRINSIC_TARGET.broken_if(
+        intrinsic.name not in target.intrinsics,
+        "{name} does not exist on the device: it cannot be compiled; {alternatives}",
+        name=intrinsic.name,
+        alternatives=alternatives,
+    )
+    yield rules.INTRINSIC_TYPE.broken_if(
+        intrinsic.types != element_types(matmul),
+        "{name} computes {own[0]} x {own[1]} -> {own[2]}, but the op is "
+        "{actual[0]} x {actual[1]} -> {actual[2]}: it cannot be compiled; {alternatives}",
+        name=intrinsic.name,
+        own=intrinsic.types,
+        actual=element_types(matmul),
+        alternatives=alternatives,
+    )
+    yield rules.SUBGROUP_SIZE.broken_if(
+        intrinsic.subgroup_size != case.subgroup_size
+        and intrinsic.name in target.intrinsics
+        and case.subgroup_size in target.subgroup_sizes,
+        "subgroup_size is {actual}, but {name} runs on {lanes} lanes: its results would be wrong",
+        actual=case.subgroup_size,
+        name=intrinsic.name,
+        lanes=intrinsic.subgroup_size,
+    )

@@ -1,0 +1,63 @@
+"""The rules of `kconfig.schedule`."""
+
+from collections.abc import Iterator
+
+from kconfig.kernel.nest import Form
+from kconfig.kernel.roles import attention_matmuls
+from kconfig.schedule import rules
+from kconfig.schedule.arrays import product
+from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
+from kconfig.schedule.rules import Verdict
+from kconfig.schedule.schedule import Case
+from kconfig.schedule.strategies.portable import Portable
+
+
+def check_portable(case: Case, strategy: Portable) -> Iterator[Verdict]:
+    nest, target = case.kernel.root, case.target
+    needed = product(strategy.threads)
+    if case.schedule.subgroup_size is not None:
+        yield whole_subgroups(case)
+    yield rules.THREAD_COVERAGE.broken_if(
+        case.threads < needed,
+        "workgroup_size {size} has {threads} threads, but threads = {counts} needs {needed}: the "
+        "others' share of each tile is never computed",
+        size=list(case.schedule.workgroup_size),
+        threads=case.threads,
+        counts=list(strategy.threads),
+        needed=needed,
+    )
+    yield surplus_threads(case, needed)
+    units = [count * width for count, width in zip(strategy.threads, strategy.vector, strict=True)]
+    for loop, (tile, unit) in enumerate(zip(strategy.tile, units, strict=True)):
+        yield rules.THREAD_COVERAGE.broken_if(
+            tile % unit != 0,
+            "loop {loop} has a tile of {tile}, which is no multiple of {count} threads times "
+            "{width} elements: some elements have no owner, or two",
+            loop=loop,
+            tile=tile,
+            count=strategy.threads[loop],
+            width=strategy.vector[loop],
+        )
+    for loop in attention_matmuls(nest)[0].k if nest.form is Form.ATTENTION else ():
+        yield rules.THREAD_COVERAGE.broken_if(
+            strategy.threads[loop] > 1,
+            "loop {loop}, the head size, has {count} threads, but a score must be complete in "
+            "one thread before its exponential is taken",
+            loop=loop,
+            count=strategy.threads[loop],
+        )
+    if target.max_virtual_threads is not None:
+        strided = product(strategy.tile[loop] // units[loop] for loop in nest.parallel_loops)
+        yield rules.VIRTUAL_THREADS.broken_if(
+            strided > target.max_virtual_threads,
+            "each thread runs {strided} strided tiles, but the device suits {limit}: make "
+            "`vector` the thread's whole share",
+            strided=strided,
+            limit=target.max_virtual_threads,
+        )
+    yield rules.USELESS_STAGING.broken_if(
+        bool(strategy.staged) and not target.fast_shared_memory,
+        "inputs {staged} are staged, but the device's shared memory is ordinary cached RAM: the "
+        "copies gain nothing",
+        staged=list(strategy.staged),
+    )

@@ -1,0 +1,64 @@
+"""The rules of IREE's TileAndFuse."""
+
+from collections.abc import Iterator
+
+from kconfig.kernel.nest import Form
+from kconfig.kernel.roles import matmul_of, window_loops
+from kconfig.schedule import rules
+from kconfig.schedule.arrays import any_of, is_zero
+from kconfig.schedule.checks.intrinsic import check_intrinsic
+from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
+from kconfig.schedule.rules import Verdict
+from kconfig.schedule.schedule import Case
+from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse
+
+_FRAGILE = rules.FRAGILE_CONFIG
+
+
+def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
+    nest = strategy.loops(case.kernel)
+    if strategy.intrinsic:
+        yield whole_subgroups(case)
+        yield from check_intrinsic(case, strategy.intrinsic, matmul_of(nest))
+        yield from _check_intrinsic_tiles(case, strategy)
+    needed = strategy.threads_needed(case)
+    yield surplus_threads(case, needed)
+    yield rules.EXTRA_TRIPS.broken_if(
+        case.threads < needed,
+        "workgroup_size {size} has {threads} threads, but the tile has work for {needed}: they "
+        "make extra trips, and results may leave the registers",
+        size=list(case.schedule.workgroup_size),
+        threads=case.threads,
+        needed=needed,
+    )
+    yield _FRAGILE.broken_if(
+        nest.form is not Form.STRUCTURED, "TileAndFuse in IREE 3.14 is not made for this op"
+    )
+    for loop, extent in enumerate(nest.extents):
+        yield _FRAGILE.broken_if(
+            extent is None and is_zero(case.tiling.stated[loop]) and bool(strategy.promoted),
+            "loop {loop} is dynamic and not tiled, so the shared buffers have no size",
+            loop=loop,
+        )
+
+
+def _check_intrinsic_tiles(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
+    tiling, nest = case.tiling, case.tiling.nest
+    spans = strategy.spans(nest)
+    for loop in nest.parallel_loops:
+        yield rules.TILE_DISTRIBUTION.broken_if(
+            (tiling.tile[loop] % spans[loop] != 0) | (tiling.tile[loop] % tiling.vector[loop] != 0),
+            "loop {loop} has a tile of {tile}, which is no multiple of a subgroup's {piece}: it "
+            "cannot be compiled",
+            loop=loop,
+            tile=tiling.tile[loop],
+            piece=(strategy.piece[loop] + is_zero(strategy.piece[loop])) * spans[loop],
+        )
+    unpadded = [d for d in range(nest.rank) if not strategy.padding or is_zero(strategy.padding[d])]
+    yield _FRAGILE.broken_if(
+        any_of((tiling.is_ragged(loop) == 1) & (tiling.tile[loop] > 1) for loop in unpadded),
+        "a tile does not divide its loop and has no `padding`",
+    )
+    yield _FRAGILE.broken_if(
+        bool(window_loops(nest)), "an intrinsic on a convolution needs use_igemm_convolution"
+    )

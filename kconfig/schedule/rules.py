@@ -1,0 +1,107 @@
+"""The catalogue of rules. Their names are stable; docs/rules.md explains each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kconfig.schedule.arrays import Mask
+
+
+class Ground(Enum):
+    """Why breaking a rule is bad. The first five make an error, the rest a warning."""
+
+    MALFORMED = auto()
+    DEVICE = auto()
+    OWNERSHIP = auto()
+    """Some element gets no value, or a wrong one."""
+    COMPILER = auto()
+    """IREE 3.14 cannot compile it."""
+    REQUEST = auto()
+    """It goes against a pin or a split constraint."""
+    FRAGILE = auto()
+    """IREE 3.14 often fails on it. The search never picks such a config."""
+    WASTEFUL = auto()
+    """The search picks such a config only where it has no other."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Which candidates break a rule, and the words for it when there is only one."""
+
+    rule: "Rule"
+    broken: Mask
+    explain: Callable[[], str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One schedule's breach of one rule."""
+
+    rule: "Rule"
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.message} [{self.rule.name}]"
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    ground: Ground
+    final: bool = False
+    """Whether figures derived from a config that breaks it mean nothing."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.ground not in (Ground.FRAGILE, Ground.WASTEFUL)
+
+    def broken_if(self, broken: Mask, template: str, **figures: object) -> Verdict:
+        """A figure that is a function is called only when the message is wanted."""
+
+        def explain() -> str:
+            return template.format(**{k: v() if callable(v) else v for k, v in figures.items()})
+
+        return Verdict(self, broken, explain)
+
+
+MALFORMED_CONFIG = Rule("malformed-config", Ground.MALFORMED, final=True)
+UNKNOWN_KEY = Rule("unknown-key", Ground.MALFORMED)
+LIST_LENGTH = Rule("list-length", Ground.MALFORMED, final=True)
+BASIS = Rule("basis", Ground.MALFORMED, final=True)
+POSITIVE_SIZE = Rule("positive-size", Ground.MALFORMED, final=True)
+ONE_LAUNCH = Rule("one-launch", Ground.MALFORMED)
+INTRINSIC_TYPE = Rule("intrinsic-type", Ground.MALFORMED)
+INTRINSIC_OP = Rule("intrinsic-op", Ground.MALFORMED, final=True)
+
+THREAD_LIMIT = Rule("thread-limit", Ground.DEVICE)
+AXIS_LIMIT = Rule("axis-limit", Ground.DEVICE)
+SUBGROUP_SIZE = Rule("subgroup-size", Ground.DEVICE)
+INTRINSIC_TARGET = Rule("intrinsic-target", Ground.DEVICE)
+SHARED_MEMORY = Rule("shared-memory", Ground.DEVICE)
+GRID_LIMIT = Rule("grid-limit", Ground.DEVICE)
+GRID_THREADS = Rule("grid-threads", Ground.DEVICE)
+BUFFER_LIMIT = Rule("buffer-limit", Ground.DEVICE)
+
+WHOLE_SUBGROUPS = Rule("whole-subgroups", Ground.OWNERSHIP)
+THREAD_COVERAGE = Rule("thread-coverage", Ground.OWNERSHIP)
+LANE_COVERAGE = Rule("lane-coverage", Ground.OWNERSHIP)
+
+TILE_DISTRIBUTION = Rule("tile-distribution", Ground.COMPILER)
+COPY_DISTRIBUTION = Rule("copy-distribution", Ground.COMPILER)
+UNCONFIGURED_OP = Rule("unconfigured-op", Ground.COMPILER)
+
+PIN = Rule("pin", Ground.REQUEST)
+SPLIT_CONSTRAINT = Rule("split-constraint", Ground.REQUEST)
+SPLIT_CHUNKS = Rule("split-chunks", Ground.REQUEST)
+
+FRAGILE_CONFIG = Rule("fragile-config", Ground.FRAGILE)
+CONFIG_DROPPED = Rule("config-dropped", Ground.WASTEFUL)
+SURPLUS_THREADS = Rule("surplus-threads", Ground.WASTEFUL)
+EXTRA_TRIPS = Rule("extra-trips", Ground.WASTEFUL)
+REGISTER_SPILL = Rule("register-spill", Ground.WASTEFUL)
+MASKED_TILE = Rule("masked-tile", Ground.WASTEFUL)
+VIRTUAL_THREADS = Rule("virtual-threads", Ground.WASTEFUL)
+USELESS_STAGING = Rule("useless-staging", Ground.WASTEFUL)
+SPLIT_BALANCE = Rule("split-balance", Ground.WASTEFUL)
+
+ALL_RULES = tuple(value for value in list(globals().values()) if isinstance(value, Rule))

@@ -1,0 +1,46 @@
+"""How IREE 3.14 sizes the buffers that it puts in shared memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kconfig.kernel.nest import Element
+from kconfig.schedule.arrays import Ints, Sizes, ceil_div, product, total
+
+_ROW_PADDING_BITS = 64
+"""Added to each row against bank conflicts (GPUReduceBankConflicts.cpp)."""
+
+
+@dataclass(frozen=True)
+class PipelineOptions:
+    """The entries of `#iree_gpu.pipeline_options` and `promotion_types` that bear on memory."""
+
+    prefetch_stages: int = 0
+    pads_rows: bool = True
+    direct_loads: bool = False
+    """Whether inputs go straight from global to shared memory, one buffer a stage."""
+
+
+PREFETCHING = PipelineOptions(prefetch_stages=2)
+"""Loads the next step's inputs into registers during this one, as IREE's own configs do."""
+
+
+@dataclass(frozen=True)
+class Buffer:
+    shape: Sizes
+    element: Element
+    copies: Ints = 1
+
+    def bytes(self, padded: bool) -> Ints:
+        row = self.shape[-1] if self.shape else 1
+        bits = row * self.element.bits + _ROW_PADDING_BITS * padded
+        return self.copies * ceil_div(product(self.shape[:-1]) * bits, 8)
+
+
+def input_buffer(shape: Sizes, element: Element, options: PipelineOptions) -> Buffer:
+    return Buffer(shape, element, max(options.prefetch_stages, 1) if options.direct_loads else 1)
+
+
+def total_bytes(buffers: Sequence[Buffer], options: PipelineOptions) -> tuple[Ints, Ints]:
+    """Without padding, and with as much as the options ask for."""
+    pads = options.pads_rows and not options.direct_loads
+    return total(b.bytes(padded=False) for b in buffers), total(b.bytes(pads) for b in buffers)

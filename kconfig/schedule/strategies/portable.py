@@ -1,0 +1,67 @@
+"""The schedule for devices without a compiler of ours: plain threads, no subgroup operations."""
+
+from dataclasses import dataclass
+
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import Form
+from kconfig.kernel.roles import attention_matmuls
+from kconfig.schedule.arrays import Ints, Sizes, ceil_div, minimum, product, round_up, total
+from kconfig.schedule.schedule import Case, Strategy
+from kconfig.schedule.tiling import Tiling, region_elements
+
+_BUFFER_GRANULE_BYTES = 16
+"""WebGPU and Metal round each workgroup variable up to this."""
+_SOFTMAX_STATISTICS = 2
+"""A row's running maximum and sum."""
+
+
+@dataclass(frozen=True)
+class Portable(Strategy):
+    """Along each loop a thread owns `vector` neighbours, repeated with a stride to fill the tile."""
+
+    tile: Sizes
+    """Elements per workgroup, or on a reduction loop per step."""
+    threads: Sizes
+    vector: Sizes
+    order: tuple[int, ...]
+    """The loops, from the one that varies slowest with the flat thread id to the fastest."""
+    staged: tuple[int, ...] = ()
+    fold: tuple[Ints, Ints] | None = None
+    """The most workgroups on x and on y; the rest go to z. None puts them all on x."""
+
+    def tiling(self, kernel: Kernel) -> Tiling:
+        lists = self.tile, self.tile, self.threads, self.vector
+        return Tiling(kernel.root, *lists, self.order, self.staged, unrolls_steps=False)
+
+    def grid(self, workgroups: Ints) -> tuple[Ints, Ints, Ints]:
+        if self.fold is None:
+            return workgroups, 1, 1
+        x, y = self.fold
+        return (
+            minimum(workgroups, x),
+            minimum(ceil_div(workgroups, x), y),
+            ceil_div(workgroups, x * y),
+        )
+
+    def shared_bytes(self, case: Case) -> tuple[Ints, Ints]:
+        nest, share = case.kernel.root, case.tiling.share
+        accumulator = nest.accumulator.bytes
+        buffers = [
+            region_elements(nest.inputs[position], self.tile) * nest.inputs[position].element.bytes
+            for position in self.staged
+        ]
+        rows = product(share[loop] for loop in nest.parallel_loops)
+        partial_results = rows * len(nest.outputs)
+        if nest.form is Form.SOFTMAX:
+            partial_results = rows * _SOFTMAX_STATISTICS
+        if nest.form is Form.ATTENTION:
+            scores, values = attention_matmuls(nest)
+            queries = product(share[loop] for loop in values.batch + values.m)
+            partial_results = rows + queries * _SOFTMAX_STATISTICS
+            # Threads that share a query row each compute some of its scores, and all need them.
+            shares_rows = product(self.threads[loop] for loop in values.n) > 1
+            buffers.append(region_elements(scores.result, self.tile) * accumulator * shares_rows)
+        shares_sums = product(self.threads[loop] for loop in nest.reduction_loops) > 1
+        buffers.append(product(self.threads) * partial_results * accumulator * shares_sums)
+        rounded = total(round_up(size, _BUFFER_GRANULE_BYTES) for size in buffers)
+        return rounded, rounded

@@ -1,0 +1,107 @@
+"""IREE's TileAndFuse: a tile is cut into pieces, which subgroups or threads take in turn."""
+
+from dataclasses import dataclass
+
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import LoopNest
+from kconfig.kernel.roles import implicit_gemm, matmul_of
+from kconfig.schedule.arrays import (
+    Ints,
+    Sizes,
+    any_of,
+    ceil_div,
+    is_zero,
+    minimum,
+    product,
+    round_up,
+)
+from kconfig.schedule.schedule import Case, Strategy
+from kconfig.schedule.strategies.iree_buffers import (
+    Buffer,
+    PipelineOptions,
+    input_buffer,
+    total_bytes,
+)
+from kconfig.schedule.tiling import Tiling, clamped, region, stated_tiles
+from kconfig.targets.intrinsics import Intrinsic
+
+
+@dataclass(frozen=True)
+class TileAndFuse(Strategy):
+    workgroup: Sizes
+    reduction: Sizes
+    """Elements per step; on the intrinsic's K loop, intrinsics."""
+    piece: Sizes
+    """IREE's `thread` list, or with an intrinsic its `subgroup` list, which counts intrinsics."""
+    intrinsic: Intrinsic | None = None
+    promoted: tuple[int, ...] = ()
+    padding: Sizes = ()
+    implicit_gemm: bool = False
+    adds_initial_value_last: bool = False
+    """IREE's `convert_acc_gemm`."""
+    options: PipelineOptions = PipelineOptions()
+
+    def loops(self, kernel: Kernel) -> LoopNest:
+        return (self.implicit_gemm and implicit_gemm(kernel.root)) or kernel.root
+
+    def spans(self, nest: LoopNest) -> tuple[int, ...]:
+        """The elements of each loop that one intrinsic covers."""
+        matmul = matmul_of(nest)
+        if not (self.intrinsic and matmul and matmul.inner_loops):
+            return (1,) * nest.rank
+        spans = dict(zip(matmul.inner_loops, self.intrinsic.shape, strict=True))
+        return tuple(spans.get(loop, 1) for loop in range(nest.rank))
+
+    def tiling(self, kernel: Kernel) -> Tiling:
+        nest = self.loops(kernel)
+        spans = self.spans(nest)
+        steps = tuple(size * span for size, span in zip(self.reduction, spans, strict=True))
+        stated = stated_tiles(nest, self.workgroup, steps)
+        tile = clamped(nest, stated)
+        if self.padding:
+            tile = tuple(
+                size if is_zero(multiple) else round_up(size, multiple)
+                for size, multiple in zip(tile, self.padding, strict=True)
+            )
+        pieces = tuple(
+            size if is_zero(piece) or loop in nest.reduction_loops else minimum(piece * span, size)
+            for loop, (size, piece, span) in enumerate(zip(tile, self.piece, spans, strict=True))
+        )
+        return Tiling(
+            nest,
+            stated,
+            tile,
+            workers=tuple(map(ceil_div, tile, pieces)),
+            vector=pieces,
+            order=tuple(range(nest.rank)),
+            staged=tuple(position for position in self.promoted if position < len(nest.inputs)),
+            intrinsic=self.intrinsic,
+        )
+
+    def threads_needed(self, case: Case) -> Ints:
+        lanes = self.intrinsic.subgroup_size if self.intrinsic else 1
+        return lanes * product(case.tiling.workers)
+
+    def shared_bytes(self, case: Case) -> tuple[Ints, Ints]:
+        tiling, nest = case.tiling, case.tiling.nest
+        buffers = [
+            input_buffer(region(operand, tiling.tile), operand.element, self.options)
+            for operand in (nest.inputs[position] for position in tiling.staged)
+        ]
+        result = Buffer(region(nest.outputs[0], tiling.tile), nest.accumulator, self._results(case))
+        return total_bytes([*buffers, result], self.options)
+
+    def _results(self, case: Case) -> Ints:
+        """How many copies of the result tile sit in shared memory."""
+        tiling, kernel = case.tiling, case.kernel
+        ragged = any_of(tiling.is_ragged(loop) == 1 for loop in tiling.nest.parallel_loops)
+        if len(tiling.staged) < len(self.promoted):
+            reused = ragged | kernel.has_consumer | (not tiling.nest.reduction_loops)
+            return 2 - reused * 1
+        mismatched = self.threads_needed(case) != case.threads
+        if self.intrinsic:
+            reads_initial_value = not (kernel.starts_from_fill or self.adds_initial_value_last)
+            return (mismatched | (ragged & reads_initial_value)) * 1
+        if not tiling.staged:
+            return 0
+        return ((ragged & bool(self.padding)) | (mismatched & kernel.has_consumer)) * 1

@@ -1,0 +1,196 @@
+"""IREE's VectorDistribute: every element of a tile belongs to a fixed lane of a fixed subgroup."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import Form, LoopNest, Operand
+from kconfig.kernel.roles import Matmul, attention_matmuls, matmul_of
+from kconfig.schedule.arrays import Ints, Sizes, any_of, maximum, product, round_up, total
+from kconfig.schedule.schedule import Case, Strategy
+from kconfig.schedule.strategies.iree_buffers import (
+    Buffer,
+    PipelineOptions,
+    input_buffer,
+    total_bytes,
+)
+from kconfig.schedule.tiling import Tiling, clamped, region, stated_tiles
+from kconfig.targets.intrinsics import Intrinsic
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Splits an id into coordinates: a mixed radix, last count fastest."""
+
+    counts: Sizes
+    mapping: tuple[int, ...]
+    """Each loop's position in `counts`. A position that no loop takes makes copies."""
+
+    def count(self, loop: int) -> Ints:
+        return self.counts[self.mapping[loop]]
+
+    def stride(self, loop: int) -> Ints:
+        return product(self.counts[self.mapping[loop] + 1 :])
+
+    @cached_property
+    def ids_needed(self) -> Ints:
+        """How many ids, counted from 0, it takes to reach every coordinate."""
+        return 1 + total((self.count(d) - 1) * self.stride(d) for d in range(len(self.mapping)))
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """How one op's tile is spread: over subgroups, then by an intrinsic or over lanes."""
+
+    subgroups: Basis
+    intrinsic: Intrinsic | None = None
+    lanes: Basis | None = None
+    thread: Sizes = ()
+    """With `lanes`: neighbouring elements per lane, where 0 counts as 1."""
+    promoted: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A distribution on its op. Attention has two stages, any other op one."""
+
+    distribution: Distribution
+    rank: int
+    loops: tuple[int, ...]
+    """The nest's loops that this op has; the distribution's lists go by them."""
+    operands: tuple[Operand, ...]
+    """The inputs, then the result."""
+    matmul: Matmul | None
+    bounds: Sizes
+    """The tile, cut down to the nest's extents."""
+
+    def _per_loop(self, values: Sizes) -> Sizes:
+        known = dict(zip(self.loops, values, strict=True))
+        return tuple(known.get(loop, 1) for loop in range(self.rank))
+
+    def counts(self, basis: Basis | None) -> Sizes:
+        own = range(len(self.loops))
+        return self._per_loop(tuple(basis.count(d) if basis else 1 for d in own))
+
+    def strides(self, basis: Basis | None) -> Sizes:
+        own = range(len(self.loops))
+        return self._per_loop(tuple(basis.stride(d) if basis else 1 for d in own))
+
+    @cached_property
+    def subgroups(self) -> Sizes:
+        return self.counts(self.distribution.subgroups)
+
+    @cached_property
+    def lanes(self) -> Sizes:
+        return self.counts(self.distribution.lanes)
+
+    @cached_property
+    def vector(self) -> Sizes:
+        thread = self.distribution.thread or (1,) * len(self.loops)
+        return self._per_loop(tuple(maximum(size, 1) for size in thread))
+
+    @cached_property
+    def units(self) -> Sizes:
+        """The elements that all subgroups cover at once."""
+        intrinsic = self.distribution.intrinsic
+        if intrinsic and self.matmul and self.matmul.inner_loops:
+            spans = dict(zip(self.matmul.inner_loops, intrinsic.shape, strict=True))
+            return tuple(count * spans.get(d, 1) for d, count in enumerate(self.subgroups))
+        return tuple(map(product, zip(self.subgroups, self.lanes, self.vector, strict=True)))
+
+    @cached_property
+    def tile(self) -> Sizes:
+        """The layout's extents: the bounds rounded up to whole units, with the overhang masked."""
+        return tuple(map(round_up, self.bounds, self.units))
+
+
+@dataclass(frozen=True)
+class VectorDistribute(Strategy):
+    workgroup: Sizes
+    reduction: Sizes
+    """Elements per step. On a consumer that writes whole rows this is IREE's `serial`."""
+    distributions: tuple[Distribution, ...]
+    partial: bool = False
+    """Whether threads keep partial results until the last step (`partial_reduction`)."""
+    promoted: tuple[int, ...] = ()
+    options: PipelineOptions = PipelineOptions()
+    row_passes: tuple["VectorDistribute | None", ...] = ()
+    """The config of each of `Kernel.row_passes`, over that op's own loops."""
+
+    def stages(self, nest: LoopNest) -> tuple[Stage, ...]:
+        bounds = clamped(nest, stated_tiles(nest, self.workgroup, self.reduction))
+        if nest.form is Form.ATTENTION:
+            return tuple(
+                Stage(distribution, nest.rank, matmul.loops, matmul.operands, matmul, bounds)
+                for distribution, matmul in zip(
+                    self.distributions, attention_matmuls(nest), strict=True
+                )
+            )
+        loops, operands = tuple(range(nest.rank)), (*nest.inputs, nest.outputs[0])
+        return (Stage(self.distributions[0], nest.rank, loops, operands, matmul_of(nest), bounds),)
+
+    def tiling(self, kernel: Kernel) -> Tiling:
+        nest = kernel.root
+        stages = self.stages(nest)
+        last = stages[-1]
+        owners = [last if loop in last.loops else stages[0] for loop in range(nest.rank)]
+        lanes = last.distribution.lanes
+        rank_in_id = dict(zip(last.loops, lanes.mapping, strict=True)) if lanes else {}
+        return Tiling(
+            nest,
+            stated=stated_tiles(nest, self.workgroup, self.reduction),
+            tile=tuple(stage.tile[d] for d, stage in enumerate(owners)),
+            workers=tuple(stage.subgroups[d] * stage.lanes[d] for d, stage in enumerate(owners)),
+            vector=tuple(stage.vector[d] for d, stage in enumerate(owners)),
+            order=tuple(sorted(range(nest.rank), key=lambda loop: rank_in_id.get(loop, -1))),
+            staged=tuple(position for position in self.promoted if position < len(nest.inputs)),
+            intrinsic=last.distribution.intrinsic,
+        )
+
+    def copies(self, nest: LoopNest) -> list[tuple[int, Operand, Sizes]]:
+        """Position, operand and tile shape of each input that is copied to shared memory."""
+        stages = self.stages(nest)
+        value = 2  # Attention's third input belongs to its second product.
+        return [
+            (position, operand, region(operand, stages[-1 if position == value else 0].tile))
+            for position, operand in enumerate(nest.inputs)
+            if position in self.promoted and operand.shape
+        ]
+
+    def shared_bytes(self, case: Case) -> tuple[Ints, Ints]:
+        kernel, nest = case.kernel, case.kernel.root
+        stages = self.stages(nest)
+        buffers = [
+            input_buffer(shape, operand.element, self.options)
+            for _, operand, shape in self.copies(nest)
+        ]
+        if nest.form is Form.ATTENTION:
+            buffers += _score_buffers(*stages)
+        buffers += _scratch(stages[-1], nest)
+        for position, row_pass in zip(kernel.row_passes, self.row_passes, strict=True):
+            if row_pass:
+                op, loops = kernel.fused[position], kernel.fused_loops[position]
+                rows = tuple(0 if d is None else self.workgroup[d] for d in loops)
+                placed = VectorDistribute(rows, row_pass.reduction, row_pass.distributions)
+                buffers += _scratch(placed.stages(op)[0], op)
+        return total_bytes(buffers, self.options)
+
+
+def _score_buffers(first: Stage, second: Stage) -> list[Buffer]:
+    """The scores go through shared memory unless both products lay them out alike."""
+    produced, consumed = first.distribution.intrinsic, second.distribution.intrinsic
+    if not produced or not consumed:
+        return []
+    scores = second.operands[0]
+    moved = any_of(first.subgroups[loop] != second.subgroups[loop] for loop in scores.loops)
+    moved = moved | (not produced.fragments[2].matches(consumed.fragments[0]))
+    return [Buffer(region(scores, second.tile), scores.element, moved * 1)]
+
+
+def _scratch(stage: Stage, nest: LoopNest) -> list[Buffer]:
+    """Subgroups that share a reduction exchange their partial results in shared memory."""
+    sharing = product(stage.subgroups[loop] for loop in nest.reduction_loops)
+    return [
+        Buffer((*region(output, stage.tile), sharing), nest.accumulator, (sharing > 1) * 1)
+        for output in nest.outputs
+    ]

@@ -1,0 +1,85 @@
+"""What every strategy comes down to: tiles, and the workers that share each one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kconfig.kernel.nest import Extent, LoopNest, Operand
+from kconfig.schedule.arrays import Ints, Sizes, ceil_div, is_zero, minimum, product, total
+from kconfig.targets.intrinsics import Intrinsic
+
+ASSUMED_EXTENT = 1024
+"""What estimates take a dynamic size to be: a typical token count or batch of rows."""
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """The footprint and the cost model see a schedule only through this."""
+
+    nest: LoopNest
+    """The loops that the lists go by. Its parallel loops are the root's."""
+    stated: Sizes
+    """Elements per workgroup or per step, as written; 0 where a loop is not tiled."""
+    tile: Sizes
+    """Elements that a workgroup really computes per step, padding included."""
+    workers: Sizes
+    """Among how many threads each loop's tile is shared; subgroups, if there is an intrinsic."""
+    vector: Sizes
+    """Neighbouring elements that one thread holds."""
+    order: tuple[int, ...]
+    """The loops, from the one that varies slowest with the thread id to the fastest."""
+    staged: tuple[int, ...] = ()
+    """Positions of the inputs that are copied to shared memory."""
+    intrinsic: Intrinsic | None = None
+    unrolls_steps: bool = True
+    """Whether a worker loads all of a step at once, and not one `vector` at a time."""
+
+    @cached_property
+    def share(self) -> Sizes:
+        """One worker's part of the tile."""
+        return tuple(map(ceil_div, self.tile, self.workers))
+
+    def trips(self, loop: int, extent: int | None = None) -> Ints:
+        """Tiles along a loop, of its own or the given extent; an estimate where dynamic."""
+        if is_zero(self.stated[loop]):
+            return 1
+        return ceil_div(extent or assumed(self.nest.extents[loop]), self.stated[loop])
+
+    def is_ragged(self, loop: int) -> Ints:
+        """1 where the loop's last tile may reach past its end, else 0."""
+        extent = self.nest.extents[loop]
+        return 1 if extent is None else (self.trips(loop) * self.tile[loop] != extent) * 1
+
+
+def assumed(extent: Extent) -> int:
+    return ASSUMED_EXTENT if extent is None else extent
+
+
+def stated_tiles(nest: LoopNest, workgroup: Sizes, reduction: Sizes) -> Sizes:
+    """IREE ignores `workgroup` on reduction loops, which it cannot share among workgroups."""
+    return tuple(
+        reduction[loop] if loop in nest.reduction_loops else workgroup[loop]
+        for loop in range(nest.rank)
+    )
+
+
+def clamped(nest: LoopNest, stated: Sizes) -> Sizes:
+    """The tiles, cut down to their loops. A loop that is not tiled is one tile."""
+    return tuple(
+        assumed(extent) if is_zero(size) else size if extent is None else minimum(size, extent)
+        for size, extent in zip(stated, nest.extents, strict=True)
+    )
+
+
+def region(operand: Operand, tile: Sequence[Ints]) -> Sizes:
+    """The shape of the box of `operand` that a tile touches, halo included."""
+    return tuple(
+        tile[index.plain_loop]
+        if index.plain_loop is not None
+        else 1 + total(abs(step) * (tile[loop] - 1) for loop, step in index.terms)
+        for index in operand.indices
+    )
+
+
+def region_elements(operand: Operand, tile: Sequence[Ints]) -> Ints:
+    return product(region(operand, tile))

@@ -1,0 +1,1 @@
+"""Batches of schedules worth judging, from one generator for each strategy."""

@@ -1,0 +1,80 @@
+"""Lists of values to try, and their combinations."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import isqrt, prod
+
+import numpy as np
+
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import Form, LoopNest
+from kconfig.kernel.roles import attention_matmuls, matmul_of
+from kconfig.schedule.arrays import Array, Ints, Mask, Sizes
+from kconfig.schedule.schedule import Schedule, Strategy
+from kconfig.schedule.tiling import assumed
+
+_WIDE = 16
+"""The rows and columns that fill an intrinsic."""
+_LARGEST_DIVISOR_TRIED = 4096
+"""Above any thread count or useful tile; it bounds the trial division."""
+
+
+def combinations(*options: Iterable[int]) -> tuple[Array, ...]:
+    """One array for each list of options; together they run through every combination."""
+    axes = [np.array(sorted(set(values)), np.int64) for values in options]
+    return tuple(axis.ravel() for axis in np.meshgrid(*axes, indexing="ij"))
+
+
+def keep(mask: Mask, *columns: Array) -> tuple[Array, ...]:
+    rows = np.broadcast_to(mask, columns[0].shape)
+    return tuple(column[rows] for column in columns)
+
+
+def cross(first: Sequence[Array], second: Sequence[Array]) -> tuple[Array, ...]:
+    """The columns of every pairing of a row of `first` with a row of `second`."""
+    return (
+        *(np.repeat(column, len(second[0])) for column in first),
+        *(np.tile(column, len(first[0])) for column in second),
+    )
+
+
+def powers_of_two(limit: int) -> list[int]:
+    return [1 << exponent for exponent in range(max(limit, 1).bit_length())]
+
+
+def divisors(number: int) -> list[int]:
+    small = [n for n in range(1, min(isqrt(number), _LARGEST_DIVISOR_TRIED) + 1) if number % n == 0]
+    return sorted({*small, *(number // n for n in small)})
+
+
+def is_wide_product(nest: LoopNest) -> bool:
+    """Whether the op is best tiled like a matmul, and not like a reduction."""
+    matmul = attention_matmuls(nest)[1] if nest.form is Form.ATTENTION else matmul_of(nest)
+    return matmul is not None and all(
+        prod(assumed(nest.extents[loop]) for loop in loops) >= _WIDE
+        for loops in (matmul.m, matmul.n, matmul.k)
+    )
+
+
+def pinned_tiles(kernel: Kernel, nest: LoopNest) -> dict[int, int]:
+    """The user's tile sizes by the loops of `nest`: the root's own, or its implicit GEMM's."""
+    root = kernel.root
+    own = dict(zip(root.parallel_loops, nest.parallel_loops, strict=True))
+    if nest.rank == root.rank:
+        own |= zip(root.reduction_loops, nest.reduction_loops, strict=True)
+    pins = enumerate(kernel.requests.tile)
+    return {own.get(loop, nest.rank - 1): size for loop, size in pins if size}
+
+
+def per_loop(rank: int, values: Mapping[int, Ints], default: int) -> Sizes:
+    return tuple(values.get(loop, default) for loop in range(rank))
+
+
+def on_loops(loops: Sequence[int], sizes: Sizes) -> Sizes:
+    """`sizes` with 0, IREE's "not tiled", on every other loop."""
+    return tuple(size if loop in loops else 0 for loop, size in enumerate(sizes))
+
+
+def flat(kernel: Kernel, threads: Ints, subgroup_size: int | None, strategy: Strategy) -> Schedule:
+    """A pinned thread count stands even where it cannot work, so that a rule says why."""
+    pinned = kernel.requests.threads
+    return Schedule((0 * threads + pinned if pinned else threads, 1, 1), subgroup_size, strategy)

@@ -1,0 +1,70 @@
+"""Candidates for devices that take `kconfig.schedule`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import Form, LoopNest
+from kconfig.schedule.arrays import Ints, ceil_div, round_up, where
+from kconfig.schedule.schedule import Case, Schedule
+from kconfig.schedule.strategies.portable import Portable
+from kconfig.search.candidates.options import flat, is_wide_product
+from kconfig.search.candidates.thread_tiles import thread_tiles
+from kconfig.targets.target import Target
+
+
+def with_threads(kernel: Kernel, target: Target) -> Iterator[Schedule]:
+    nest, lanes = kernel.root, target.subgroup_size
+    tiles = thread_tiles(kernel, target, shares_reduction=not is_wide_product(nest))
+    contiguous = {operand.loops[-1] for operand in nest.operands if operand.loops}
+
+    def neighbours(loop: int, share: Ints) -> Ints:
+        """A share of several loads is strided, so that neighbouring threads load neighbours."""
+        one_load: Ints = np.gcd(share, tiles.widest_load if loop in contiguous else 1)
+        if loop in nest.reduction_loops:
+            return one_load
+        strides = loop in contiguous and target.max_virtual_threads is None
+        return where((tiles.threads[loop] > 1) & strides, one_load, share)
+
+    vector = tuple(neighbours(loop, share) for loop, share in enumerate(tiles.share))
+    strategy = Portable(tiles.tile, tiles.threads, vector, tiles.order)
+    direct = flat(kernel, round_up(tiles.thread_count, lanes), lanes, strategy)
+    strategy = replace(strategy, fold=_fold(Case(kernel, target, direct)))
+    yield replace(direct, strategy=strategy)
+    if target.fast_shared_memory and (staged := _worth_staging(nest)):
+        yield replace(direct, strategy=replace(strategy, staged=staged))
+
+
+def _fold(case: Case) -> tuple[Ints, Ints]:
+    """Spreads the workgroups evenly over as few axes as hold them, so that few are left over."""
+    most_x, most_y, _ = case.target.max_workgroup_count
+    if case.target.max_grid_threads is not None:
+        most_x = min(most_x, case.target.max_grid_threads // case.target.max_threads)
+    root = case.kernel.root
+    if any(root.extents[loop] is None for loop in root.parallel_loops):
+        return most_x, most_y
+    rows = ceil_div(case.workgroups, most_x)
+    planes = ceil_div(rows, most_y)
+    y = ceil_div(rows, planes)
+    return ceil_div(case.workgroups, y * planes), y
+
+
+def _worth_staging(nest: LoopNest) -> tuple[int, ...]:
+    """The inputs that several threads read, or that run across the result's rows."""
+    if nest.form is Form.ATTENTION:
+        return 1, 2
+    result = nest.outputs[0]
+
+    def worth(position: int) -> bool:
+        operand = nest.inputs[position]
+        if not nest.reduction_loops:
+            return (
+                set(operand.loops) == set(result.loops) and operand.loops[-1:] != result.loops[-1:]
+            )
+        return not operand.is_plain or any(
+            loop not in operand.loops and nest.extents[loop] != 1 for loop in nest.parallel_loops
+        )
+
+    return tuple(filter(worth, nest.loaded_inputs))

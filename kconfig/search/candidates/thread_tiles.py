@@ -1,0 +1,153 @@
+"""Tiles shared among single threads, for the strategies that use no intrinsic."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import Form, LoopNest, Operand
+from kconfig.kernel.roles import attention_matmuls, window_loops
+from kconfig.schedule.arrays import Array, Ints, Sizes, product
+from kconfig.schedule.registers import hardware_lanes
+from kconfig.schedule.tiling import assumed
+from kconfig.search.candidates.options import (
+    combinations,
+    cross,
+    divisors,
+    keep,
+    per_loop,
+    pinned_tiles,
+    powers_of_two,
+)
+from kconfig.targets.target import Target
+
+_SHARES = 1, 2, 4, 8
+"""Elements per thread along one loop. 8x8 results are what 128 registers hold with their inputs."""
+_STEP_SHARES = 1, 4, 8, 16
+_MOST_THREADS = 256
+"""More gain nothing, unless they share one long reduction."""
+_UNROLLED_WINDOW = 3
+"""Windows up to this size run in one step."""
+_SPREAD_LOOPS = 3
+
+
+@dataclass(frozen=True)
+class ThreadTiles:
+    threads: Sizes
+    share: Sizes
+    """Elements per thread."""
+    order: tuple[int, ...]
+    """The loops, from slowest to fastest in the thread id."""
+    widest_load: int
+    """Elements of the largest input that a thread can load at once."""
+
+    @property
+    def tile(self) -> Sizes:
+        return tuple(count * size for count, size in zip(self.threads, self.share, strict=True))
+
+    @property
+    def thread_count(self) -> Ints:
+        return product(self.threads)
+
+
+def thread_tiles(kernel: Kernel, target: Target, *, shares_reduction: bool) -> ThreadTiles:
+    """Threads go on up to three parallel loops and, if asked, on one reduction loop."""
+    nest, pinned_threads = kernel.root, kernel.requests.threads
+    pins = pinned_tiles(kernel, nest)
+    spread, stepped = _spread_loops(nest), _stepped_loop(nest)
+    limit = pinned_threads or min(target.max_threads, target.max_workgroup_size[0])
+    counts = divisors(limit) if pinned_threads else powers_of_two(limit)
+    loops = [*spread, *([] if stepped is None else [stepped])]
+    columns: tuple[Array, ...] = (np.ones(1, np.int64),)
+    for place, loop in enumerate(loops):
+        shares: tuple[int, ...] = _SHARES if place < 2 else (1,)
+        if loop == stepped:
+            shares = (*_STEP_SHARES, _even_step(nest.extents[loop] or 1))
+        threads = counts if loop != stepped or shares_reduction else [1]
+        columns = cross(columns, _loop_options(nest, loop, threads, shares, pins.get(loop)))
+        most = limit if pinned_threads or loop == stepped else min(limit, _MOST_THREADS)
+        columns = keep(np.prod(columns[1::2], axis=0) <= most, *columns)
+    total = np.prod([columns[0], *columns[1::2]], axis=0)
+    # Less than a subgroup is worth trying only for a tiny op, or for the small chunks of a split.
+    enough = min(pinned_threads or hardware_lanes(target.subgroup_size), int(total.max()))
+    _, *kept = keep((total >= enough) | kernel.requests.splits, *columns)
+    threads_by_loop: dict[int, Ints] = dict(zip(loops, kept[::2], strict=True))
+    share_by_loop: dict[int, Ints] = {**_whole_loops(nest), **pins}
+    share_by_loop |= zip(loops, kept[1::2], strict=True)
+    return ThreadTiles(
+        per_loop(nest.rank, threads_by_loop, 1),
+        per_loop(nest.rank, share_by_loop, 1),
+        _thread_order(nest, spread, stepped),
+        max(target.vector_bytes // [*_inputs_by_size(nest), *nest.outputs][0].element.bytes, 1),
+    )
+
+
+def _loop_options(
+    nest: LoopNest, loop: int, threads: list[int], shares: tuple[int, ...], pinned: int | None
+) -> tuple[Array, ...]:
+    if pinned:
+        (count,) = combinations(n for n in threads if pinned % n == 0)
+        return count, pinned // count
+    count, share = combinations(threads, shares)
+    extent = nest.extents[loop]
+    return keep(True if extent is None else count * share < 2 * extent, count, share)
+
+
+def _even_step(extent: int) -> int:
+    """A step that divides a loop of odd size, such as 49."""
+    odd_part = extent if extent % _STEP_SHARES[1] else 1
+    return max(size for size in range(1, max(_STEP_SHARES)) if odd_part % size == 0)
+
+
+def _contiguous_loop(nest: LoopNest, operand: Operand) -> int | None:
+    return next((d for d in reversed(operand.loops) if nest.extents[d] != 1), None)
+
+
+def _inputs_by_size(nest: LoopNest) -> list[Operand]:
+    loaded = [nest.inputs[position] for position in nest.loaded_inputs]
+    return sorted(loaded, key=lambda operand: -prod(map(assumed, operand.shape)))
+
+
+def _spread_loops(nest: LoopNest) -> list[int]:
+    """The parallel loops that get threads: those along which memory is contiguous come first."""
+    operands = [nest.outputs[0], *_inputs_by_size(nest)]
+    wanted = [_contiguous_loop(nest, operand) for operand in operands]
+    # Along a loop that one input lacks, a thread reuses what it has loaded of that input.
+    for operand in reversed(operands[1:]):
+        lacking = [d for d in nest.outputs[0].loops if d not in operand.loops]
+        wanted += [loop for loop in lacking if nest.extents[loop] != 1][-1:]
+    wanted += reversed(nest.outputs[0].loops)
+    usable = [d for d in wanted if d is not None and d in nest.parallel_loops]
+    return [loop for loop in dict.fromkeys(usable) if nest.extents[loop] != 1][:_SPREAD_LOOPS]
+
+
+def _stepped_loop(nest: LoopNest) -> int | None:
+    """The reduction loop whose step is searched."""
+    if nest.form is Form.ATTENTION:
+        return next(iter(reversed(attention_matmuls(nest)[1].k)), None)
+    loops = [loop for loop in nest.reduction_loops if loop not in _whole_loops(nest)]
+    contiguous = [_contiguous_loop(nest, operand) for operand in _inputs_by_size(nest)]
+    windows = window_loops(nest)
+
+    def preference(loop: int) -> tuple[bool, bool, int]:
+        return loop not in windows, loop in contiguous, assumed(nest.extents[loop])
+
+    return max(loops, key=preference, default=None)
+
+
+def _whole_loops(nest: LoopNest) -> dict[int, int]:
+    """Reduction loops that one step covers: attention's head size, and small windows."""
+    if nest.form is Form.ATTENTION:
+        return {loop: assumed(nest.extents[loop]) for loop in attention_matmuls(nest)[0].k}
+    sizes = {loop: assumed(nest.extents[loop]) for loop in window_loops(nest)}
+    return {loop: size for loop, size in sizes.items() if size <= _UNROLLED_WINDOW}
+
+
+def _thread_order(nest: LoopNest, spread: list[int], stepped: int | None) -> tuple[int, ...]:
+    """Neighbouring threads follow the largest input if it is reduced, and else the result."""
+    largest = next((_contiguous_loop(nest, operand) for operand in _inputs_by_size(nest)), None)
+    fast = [loop for loop in [*spread, stepped] if loop is not None]
+    if stepped is not None and largest == stepped:
+        fast = [stepped, *spread]
+    return (*(loop for loop in range(nest.rank) if loop not in fast), *reversed(fast))

@@ -1,0 +1,68 @@
+"""Candidates for IREE's TileAndFuse."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import Form
+from kconfig.kernel.roles import Kind, implicit_gemm, matmul_of
+from kconfig.schedule.arrays import any_of, maximum, negate, product, round_up, select
+from kconfig.schedule.schedule import Schedule
+from kconfig.schedule.strategies.iree_buffers import PREFETCHING
+from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse
+from kconfig.search.candidates.matrix_tiles import intrinsics_to_try, matrix_tiles
+from kconfig.search.candidates.options import flat, on_loops
+from kconfig.search.candidates.thread_tiles import thread_tiles
+from kconfig.targets.target import Target
+
+
+def with_intrinsic(kernel: Kernel, target: Target) -> Iterator[Schedule]:
+    as_gemm = kernel.kind is Kind.CONVOLUTION
+    nest = implicit_gemm(kernel.root) if as_gemm else kernel.root
+    matmul = nest and matmul_of(nest)
+    if not nest or not matmul or not matmul.inner_loops or kernel.row_passes:
+        return
+    for intrinsic in intrinsics_to_try(kernel, matmul, target):
+        tiles = matrix_tiles(kernel, nest, matmul, intrinsic, several_rows=True)
+        spans = dict(zip(matmul.inner_loops, intrinsic.shape, strict=True))
+        counted = tuple(
+            maximum(size // (count * spans.get(loop, 1)), 1)
+            for loop, (size, count) in enumerate(zip(tiles.tile, tiles.subgroups, strict=True))
+        )
+        strategy = TileAndFuse(
+            workgroup=on_loops(nest.parallel_loops, tiles.tile),
+            reduction=on_loops(nest.reduction_loops, counted),
+            piece=on_loops(nest.parallel_loops, counted),
+            intrinsic=intrinsic,
+            promoted=(0, 1),
+            implicit_gemm=as_gemm,
+            adds_initial_value_last=not kernel.starts_from_fill,
+            options=PREFETCHING,
+        )
+        lanes = intrinsic.subgroup_size
+        exact = flat(kernel, lanes * product(tiles.subgroups), lanes, strategy)
+        padded = replace(exact, strategy=replace(strategy, padding=tiles.tile))
+        ragged = any_of(
+            (extent or 1) % size != 0 for extent, size in zip(nest.extents, tiles.tile, strict=True)
+        )
+        yield select(exact, np.flatnonzero(negate(ragged)))
+        yield select(padded, np.flatnonzero(ragged))
+
+
+def with_threads(kernel: Kernel, target: Target) -> Iterator[Schedule]:
+    nest, lanes = kernel.root, target.subgroup_size
+    if nest.form is not Form.STRUCTURED:
+        return
+    tiles = thread_tiles(kernel, target, shares_reduction=False)
+    strategy = TileAndFuse(
+        workgroup=on_loops(nest.parallel_loops, tiles.tile),
+        reduction=on_loops(nest.reduction_loops, tiles.tile),
+        piece=on_loops(nest.parallel_loops, tiles.share),
+    )
+    threads = round_up(tiles.thread_count, lanes)
+    yield flat(kernel, threads, lanes, strategy)
+    matmul = matmul_of(nest)
+    if kernel.kind is Kind.CONTRACTION and matmul and matmul.inner_loops:
+        yield flat(kernel, threads, lanes, replace(strategy, promoted=(0, 1)))

@@ -1,0 +1,96 @@
+"""The choice of one schedule: what the rules leave, ranked by the cost model."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from kconfig.kernel.kernel import Kernel
+from kconfig.schedule import rules
+from kconfig.schedule.arrays import Array, Floats, select
+from kconfig.schedule.checks.requests import NO_INTRINSIC
+from kconfig.schedule.judge import findings, verdicts
+from kconfig.schedule.rules import Finding, Ground
+from kconfig.schedule.schedule import Case, Schedule
+from kconfig.search.candidates import portable, tile_and_fuse, vector_distribute
+from kconfig.search.candidates.options import is_wide_product
+from kconfig.search.cost import estimate_seconds
+from kconfig.targets.target import Target
+
+_SCORE_DIGITS = 6
+"""Scores equal to this many digits tie, so that rounding cannot sway the choice across machines."""
+_REFUSED = 1 << 8
+_PIN_MISSED = 1 << 16
+"""Penalties: any refusal outweighs all waste, and a missed pin all refusals."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    schedule: Schedule | None
+    obstacles: tuple[Finding, ...]
+    """Without a schedule: what rules out the candidate that came closest."""
+    judged: int
+
+
+@dataclass(frozen=True, order=True)
+class _Rank:
+    penalty: int
+    score: float
+
+
+def choose(
+    kernel: Kernel, target: Target, score: Callable[[Case], Floats] = estimate_seconds
+) -> Choice:
+    """The legal candidate with the least waste and then the lowest score; the first on a tie."""
+    best: tuple[_Rank, Schedule, int] | None = None
+    judged = 0
+    for group in _candidate_groups(kernel, target):
+        for batch in group:
+            if not (count := np.size(batch.threads)):
+                continue
+            judged += count
+            rank, index = _best_of(Case(kernel, target, batch), count, score)
+            if best is None or rank < best[0]:
+                best = rank, batch, index
+        if best and best[0].penalty < _REFUSED:
+            return Choice(select(best[1], best[2]), (), judged)
+    if best is None:
+        return Choice(None, (), judged)
+    closest = findings(Case(kernel, target, select(best[1], best[2])))
+    return Choice(None, tuple(f for f in closest if f.rule.ground is not Ground.WASTEFUL), judged)
+
+
+def _best_of(case: Case, count: int, score: Callable[[Case], Floats]) -> tuple[_Rank, int]:
+    penalties: Array = np.zeros(count, np.int64)
+    for verdict in verdicts(case):
+        if verdict.broken is not False:
+            wasteful = verdict.rule.ground is Ground.WASTEFUL
+            weight = 1 if wasteful else _PIN_MISSED if verdict.rule is rules.PIN else _REFUSED
+            penalties += weight * verdict.broken
+    least = int(penalties.min())
+    finalists = np.flatnonzero(penalties == least)
+    if least >= _REFUSED:
+        return _Rank(least, 0), int(finalists[0])
+    scores = score(Case(case.kernel, case.target, select(case.schedule, finalists)))
+    rounded = np.round(np.log(np.broadcast_to(scores, finalists.shape)), _SCORE_DIGITS)
+    return _Rank(least, float(rounded.min())), int(finalists[rounded.argmin()])
+
+
+def _candidate_groups(kernel: Kernel, target: Target) -> list[Iterator[Schedule]]:
+    """A later group is tried only if the earlier ones have nothing legal."""
+    if not target.iree_codegen:
+        return [portable.with_threads(kernel, target)]
+    matrices = chain(
+        vector_distribute.with_intrinsic(kernel, target),
+        tile_and_fuse.with_intrinsic(kernel, target),
+    )
+    lanes = vector_distribute.with_lanes(kernel, target)
+    threads = tile_and_fuse.with_threads(kernel, target)
+    if kernel.row_passes:
+        return [lanes, threads]
+    if kernel.requests.intrinsic == NO_INTRINSIC:
+        matrices = chain()
+    if is_wide_product(kernel.root):
+        return [matrices, threads, lanes]
+    return [chain(matrices, lanes, threads)]

@@ -1,0 +1,1 @@
+"""Benchmarks, and checks against IREE that take too long for the tests."""

@@ -1,0 +1,89 @@
+"""Sets what kconfig says of a program beside what IREE does with it."""
+
+import re
+from dataclasses import dataclass, field
+from math import prod
+
+from kconfig.backends import iree
+from kconfig.cli.driver import Result, process
+from kconfig.ir.diagnostics import Level
+from kconfig.ir.source import Source
+from kconfig.passes import KernelConfig, VerifyKernelConfig
+from kconfig.schedule.schedule import Case
+from kconfig.targets.target import Target
+
+FROM_DISPATCHES = "--compile-from=executable-sources"
+
+
+def configure(text: str, target: Target, **options: bool) -> Result:
+    return process(Source("input", text), [KernelConfig(target=None, **options)], target)
+
+
+def verify(text: str, target: Target) -> Result:
+    return process(Source("input", text), [VerifyKernelConfig()], target)
+
+
+def rules_in(result: Result, level: Level) -> list[str]:
+    messages = (each.message for each in result.diagnostics if each.level is level)
+    return [
+        match[1] if (match := re.search(r"\[([a-z-]+)\]$", text)) else text for text in messages
+    ]
+
+
+def configured_cases(result: Result) -> dict[str, Case]:
+    return {o.function: o.case for o in result.outcomes if o.status == "configured" and o.case}
+
+
+@dataclass
+class Check:
+    """What IREE made of a file that kconfig configured."""
+
+    built: list[iree.BuiltKernel] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+
+
+def check_with_iree(result: Result, target: Target, *flags: str) -> Check:
+    """Builds the text, and compares each kernel's config, grid and shared memory with IREE's."""
+    check = Check()
+    try:
+        configured = iree.compile_to("executable-configurations", result.text, target, *flags)
+        translated = iree.compile_to("executable-targets", result.text, target, *flags)
+        check.built = iree.build(result.text, target, *flags)
+    except iree.IreeError as error:
+        return Check(faults=[f"IREE fails: {error}"])
+    # IREE's IR is read back with the verifier: the schedules must be equal, not merely alike.
+    used = {o.function: o.case for o in verify(configured, target).outcomes if o.case}
+    grids = _launched_grids(translated)
+    for function, case in configured_cases(result).items():
+        ours = [
+            name for name in used if name == function or name.startswith(f"{function}_dispatch")
+        ]
+        name = next((name for name in ours if used[name].schedule == case.schedule), None)
+        if name is None:
+            check.faults.append(f"{function}: IREE does not use our config")
+            continue
+        if None not in case.grid() and grids.get(name) != case.grid():
+            check.faults.append(f"{function}: IREE launches {grids.get(name)}, not {case.grid()}")
+        for kernel in (kernel for kernel in check.built if kernel.name == _symbol(name)):
+            if kernel.threads != prod(case.schedule.workgroup_size):
+                check.faults.append(f"{function}: built with {kernel.threads} threads")
+            if kernel.shared_bytes > case.shared_bytes:
+                figures = f"{kernel.shared_bytes} shared bytes, not {case.shared_bytes}"
+                check.faults.append(f"{function}: takes {figures}")
+    return check
+
+
+def _symbol(name: str) -> str:
+    return re.sub(r"\W", "_", name)
+
+
+def _launched_grids(translated: str) -> dict[str, tuple[int | None, ...]]:
+    """The counts that each export returns, where they are constants."""
+    grids = {}
+    pattern = r'hal\.executable\.export \w+ @"?([^" ]+)"? (.*?)hal\.return ([^:]*) :'
+    for name, body, returned in re.findall(pattern, translated, re.DOTALL):
+        constants = dict(re.findall(r"(%\w+) = arith\.constant (\d+)", body))
+        grids[name] = tuple(
+            int(constants[v]) if v in constants else None for v in returned.split(", ")
+        )
+    return grids

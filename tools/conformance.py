@@ -1,0 +1,129 @@
+"""Configures layer shapes and whole models, and has IREE build and confirm the results.
+
+python -m tools.conformance workloads TABLE.csv [--targets gfx942 sm_80] [--split-form]
+python -m tools.conformance files MODEL.mlir ...
+"""
+
+import argparse
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from kconfig.backends import iree
+from kconfig.cli.driver import Result
+from kconfig.ir.diagnostics import Level
+from kconfig.targets.parse import parse_target
+from kconfig.targets.target import Target
+from tools import compare, programs
+
+Line = tuple[str, list[str]]
+"""What to print, and the faults."""
+
+
+def check_workload(row: dict[str, str], text: str, target: Target, flat: bool) -> Line:
+    result = compare.configure(text, target, flat=flat)
+    label = f"{row['name']:24} {target.name:8}"
+    cases = list(compare.configured_cases(result).values())
+    if not cases:
+        return label, ["not configured", *(each.message for each in result.diagnostics)]
+    case, check = cases[0], compare.check_with_iree(result, target)
+    tiling = case.tiling
+    faults = check.faults + _false_alarms(text, target) + _second_run(result, target)
+    if flat and case.schedule != case.schedule.flattened():
+        faults.append("not flat")
+    if _wants_intrinsic(row) and not tiling.intrinsic:
+        faults.append("no intrinsic")
+    line = (
+        f"{label} {type(case.schedule.strategy).__name__:16} {list(case.schedule.workgroup_size)} "
+        f"tile {list(tiling.stated)} {tiling.intrinsic.name if tiling.intrinsic else '-'} "
+        f"shared {case.shared_bytes} registers ~{case.registers}"
+    )
+    for kernel in check.built:
+        line += f" | built: {kernel.shared_bytes}, {kernel.registers}, {kernel.spills} spills"
+    return line, faults
+
+
+def check_file(path: Path, target: Target) -> Line:
+    text = path.read_text()
+    flags = [compare.FROM_DISPATCHES] if "hal.executable " in text else []
+    result = compare.configure(text, target)
+    line = f"{path.name}: {dict(Counter(outcome.status for outcome in result.outcomes))}"
+    if result.failed:
+        return line, compare.rules_in(result, Level.ERROR)
+    faults = _second_run(result, target)
+    if flags:
+        check = compare.check_with_iree(result, target, *flags)
+        spilling = sum(kernel.spills > 0 for kernel in check.built)
+        line += f", {len(check.built)} kernels built, {spilling} spill"
+        return line, faults + check.faults + _false_alarms(text, target, *flags)
+    ours = _failure(result.text, target)
+    if ours and (theirs := _failure(text, target)):
+        return f"{line}; IREE fails without us too: {theirs}", faults
+    return line, faults + [f"IREE fails: {ours}"] * bool(ours)
+
+
+def _failure(text: str, target: Target) -> str:
+    try:
+        iree.build(text, target, timeout=600)
+    except iree.IreeError as error:
+        return str(error)
+    return ""
+
+
+def _wants_intrinsic(row: dict[str, str]) -> bool:
+    if row["type"] != "f16" or row["op"] == "row_sum":
+        return False
+    if row["op"] == "attention":
+        return int(row["m"]) % 16 == 0
+    return row["op"] == "conv" or all(int(row[key]) >= 16 for key in "mnk")
+
+
+def _second_run(result: Result, target: Target) -> list[str]:
+    changes = compare.configure(result.text, target).text != result.text
+    return ["a second run changes the file"] * changes
+
+
+def _false_alarms(text: str, target: Target, *flags: str) -> list[str]:
+    """The verifier's errors on the configs that IREE itself picks."""
+    theirs = compare.verify(
+        iree.compile_to("executable-configurations", text, target, *flags), target
+    )
+    errors = (each for each in theirs.diagnostics if each.level is Level.ERROR)
+    return [f"on IREE's own config: {each.message}" for each in errors]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("what", choices=["workloads", "files"])
+    parser.add_argument("paths", nargs="+", type=Path)
+    parser.add_argument("--targets", nargs="+", type=parse_target)
+    parser.add_argument("--split-form", action="store_true", help="configure with flat=false")
+    arguments = parser.parse_args(argv)
+    jobs: list[Callable[[], Line]]
+    if arguments.what == "workloads":
+        jobs = [
+            partial(check_workload, row, text, target, not arguments.split_form)
+            for target in arguments.targets or map(parse_target, ("gfx942", "gfx1100", "sm_80"))
+            for path in arguments.paths
+            for row, text in programs.workloads(path)
+        ]
+    else:
+        targets = arguments.targets or [parse_target("gfx942")]
+        jobs = [partial(check_file, path, target) for path in arguments.paths for target in targets]
+    failed = 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for line, faults in pool.map(lambda job: job(), jobs):
+            print(line, *(f"\n    FAULT {fault}" for fault in faults), flush=True)
+            failed += bool(faults)
+    print(f"{len(jobs) - failed} passed, {failed} failed")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
