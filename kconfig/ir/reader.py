@@ -56,9 +56,8 @@ class _Reader:
         self.scopes = Scopes()
 
     def top_level(self, offset: int) -> Block:
-        block = Block()
         self.scopes.open(isolated=True)
-        self.scopes.enter(block)
+        block = self._block(())
         while (token := self.scanner.peek(offset)).kind != "end":
             if token.kind == "sigil":
                 offset = self.aliases.define(token)
@@ -76,32 +75,35 @@ class _Reader:
         if self.scopes.depth > MAX_REGION_DEPTH:
             raise InputError(f"regions nest more than {MAX_REGION_DEPTH} deep", brace.start)
         self.scopes.open(isolated=isolated)
-        blocks = [Block()]
-        self._add_arguments(blocks[0], arguments)
         offset = brace.end
+        if (label := self.scanner.peek(offset)).kind == "label":
+            declared, offset = self._label(label)
+            arguments = [*arguments, *declared]
+        blocks = [self._block(arguments)]
         while (token := self.scanner.peek(offset)).kind != "}":
             if token.kind == "end":
                 raise InputError("this '{' is never closed", brace.start)
-            if token.kind != "label":
+            if token.kind == "label":
+                declared, offset = self._label(token)
+                blocks.append(self._block(declared))
+            else:
                 offset = self._operation(token, blocks[-1])
-                continue
-            if offset != brace.end:
-                blocks.append(Block())
-            offset = self._label(token, blocks[-1])
         self.scopes.close()
         return Region(blocks), token.end
 
-    def _label(self, label: Token, block: Block) -> int:
+    def _label(self, label: Token) -> tuple[list[Argument], int]:
+        """Read `^name(arguments):`, and return the arguments and its end."""
         group = self.scanner.peek(label.end)
-        has_arguments = group.kind == "("
-        self._add_arguments(block, read_arguments(self, group) if has_arguments else ())
-        end = group.end if has_arguments else label.end
-        return self.scanner.expect(end, ":", "':' after the block's label").end
+        arguments = read_arguments(self, group) if group.kind == "(" else []
+        end = group.end if group.kind == "(" else label.end
+        return arguments, self.scanner.expect(end, ":", "':' after the block's label").end
 
-    def _add_arguments(self, block: Block, arguments: Sequence[Argument]) -> None:
+    def _block(self, arguments: Sequence[Argument]) -> Block:
+        block = Block(arg_types=[argument.type for argument in arguments])
         self.scopes.enter(block)
-        for name, type_ in arguments:
-            self.scopes.define(name, (block.insert_arg(type_, len(block.args)),))
+        for argument, value in zip(arguments, block.args, strict=True):
+            self.scopes.define(argument.name, (value,))
+        return block
 
     def _operation(self, first: Token, block: Block) -> int:
         """Add the op that starts with `first` to the block, and return its end."""

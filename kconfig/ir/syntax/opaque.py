@@ -15,14 +15,14 @@ from kconfig.ir.syntax.draft import (
     read_arguments,
     read_type_if_builtin,
 )
-from kconfig.ir.syntax.scanner import TRIVIA, Scanner, Token, unexpected
+from kconfig.ir.syntax.scanner import Scanner, Token, unexpected
 from kconfig.ir.syntax.scopes import UNKNOWN_TYPE
 from kconfig.ir.syntax.terms import parse_attribute
 
 _ENDS_WITH_RESULT_TYPE = ("tensor.empty", "arith.constant", "memref.alloc", "memref.alloca")
 _ALWAYS_HAS_BODY = ("builtin.module", "hal.executable", "hal.executable.variant")
 _CONFIG_KEY = re.compile(
-    rf'[{{,]{TRIVIA}"?(?:{"|".join(sorted(CONFIG_KEYS))}|kconfig\.[\w.]++)"?{TRIVIA}='
+    rf'(?<![\w$.%@])(?:{"|".join(sorted(CONFIG_KEYS))}|kconfig\.[\w.]++)"?\s*+='
 )
 
 

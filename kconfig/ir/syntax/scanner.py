@@ -55,23 +55,34 @@ class Scanner:
     def __init__(self, text: str, end: int) -> None:
         self.text = text
         self.end = end
+        # The token after an op is looked at three times: as its end, its location, the next op.
+        self._last_offset = -1
+        self._last_token = Token("end", "", end, end)
 
     def peek(self, offset: int) -> Token:
         """The next token. A `{` comes alone, since it may open a region."""
+        if offset == self._last_offset:
+            return self._last_token
         match = _TOKEN.match(self.text, offset, self.end)
-        assert match is not None and match.lastgroup is not None, "the regex has a catch-all"
-        kind = match.lastgroup
+        assert match is not None, "the regex has a catch-all"
+        kind = match.lastgroup or "other"
         start, end = match.span(kind)
         if kind not in _SPECIAL_KINDS:
-            return Token(kind, self.text[start:end], start, end)
-        if kind == "punctuation":
-            return Token(match[kind], match[kind], start, end)
-        first = self.text[start]
-        if kind == "other":
-            raise InputError(_BAD_STRING if first == '"' else f"unexpected {first!r}", start)
-        if kind == "open":
-            end = self.group_end(start)
-        return Token(kind if kind == "string" else first, first, start, end)
+            text = match[kind]
+        elif kind == "punctuation":
+            kind = text = match[kind]
+        else:
+            text = self.text[start]
+            if kind == "other":
+                raise InputError(_BAD_STRING if text == '"' else f"unexpected {text!r}", start)
+            if kind == "open":
+                end = self.group_end(start)
+            if kind != "string":
+                kind = text
+        # Twice as fast as calling Token, in the reader's hottest line.
+        token = tuple.__new__(Token, (kind, text, start, end))
+        self._last_offset, self._last_token = offset, token
+        return token
 
     def take(self, offset: int) -> Token:
         """The next token, with `{...}` as one group."""

@@ -18,6 +18,8 @@ MAX_DENSE_ELEMENTS = 4096
 
 _CONTEXT = Context(allow_unregistered=True)
 _DIMENSIONS = re.compile(r"(?:tensor|vector|memref)\s*+<([\s0-9x\[\]]*+)")
+# Wider than MLIR allows; xDSL would compute 2**width to check a value's range.
+_HUGE_INTEGER_TYPE = re.compile(r":\s*+[su]?i[0-9]{9}|[<x][su]?i[0-9]{9}")
 _BARE_KEY = re.compile(WORD, re.ASCII)
 
 
@@ -45,6 +47,8 @@ def _parse_at(text: str, offset: int, what: str, *, is_type: bool) -> Attribute:
 # A whole model has a few hundred distinct types and maps.
 @lru_cache(maxsize=4096)
 def _parse(text: str, is_type: bool) -> Attribute:
+    if _HUGE_INTEGER_TYPE.search(text):
+        raise ValueError("its integer type is too wide")
     if "dense" in text:
         for dimensions in _DIMENSIONS.findall(text):
             if math.prod(map(int, re.findall("[0-9]+", dimensions))) > MAX_DENSE_ELEMENTS:
