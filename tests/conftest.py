@@ -1,0 +1,52 @@
+"""Fixtures for what lies outside the repository: the shared material, and IREE."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from kconfig.backends import iree
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared() -> Path:
+    if not SHARED.is_dir():
+        pytest.skip("../shared is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def needs_iree() -> None:
+    """Skips without IREE, except in CI, where a skip would hide that nothing was compared."""
+    try:
+        iree.find_tool()
+    except iree.IreeError as error:
+        missing = pytest.fail if os.environ.get("CI") else pytest.skip
+        missing(str(error))
+
+
+@pytest.fixture(scope="session")
+def iree_opt(needs_iree: None) -> Callable[..., str]:
+    """Runs `iree-opt` with flags on a text, and returns the IR with aliases written out."""
+
+    def run(text: str, *flags: str) -> str:
+        command = [iree.find_tool("iree-opt"), "--mlir-print-local-scope", *flags]
+        done = subprocess.run(command, input=text, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
