@@ -1,13 +1,14 @@
 """The built-in devices, read from the files in `data/`."""
 
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from kconfig.targets.figures import checked_figure
 from kconfig.targets.target import Target, TargetError
 
 _FILES = "amd.toml", "nvidia.toml", "portable.toml"
@@ -55,6 +56,12 @@ def named_target(name: str) -> Target:
 
 
 @cache
+def known_intrinsics() -> tuple[str, ...]:
+    """Every intrinsic that some device has."""
+    return tuple(dict.fromkeys(i for name in target_names() for i in _build(name).intrinsics))
+
+
+@cache
 def _build(name: str) -> Target:
     chain = [name]
     while parent := _entries()[chain[-1]].extends:
@@ -62,18 +69,11 @@ def _build(name: str) -> Target:
     figures = {
         key: figure for n in reversed(chain) for key, figure in _entries()[n].figures.items()
     }
-    values: dict[str, Any] = {field.name: None for field in fields(Target)}
-    values |= {key: _frozen(value) for key, (value, _) in figures.items()}
+    values = {key: checked_figure(key, key, value) for key, (value, _) in figures.items()}
     values["name"] = name
     values["arch"] = next(n for n in chain if _entries()[n].is_architecture)
     values["sources"] = {key: source for key, (_, source) in figures.items()}
     return Target(**values)
-
-
-def _frozen(value: Any) -> Any:
-    if value == "unchecked":  # TOML has no null with which to undo an inherited limit.
-        return None
-    return tuple(value) if isinstance(value, list) else value
 
 
 @cache
