@@ -1,9 +1,10 @@
 """Cuts a range into chunks for several devices, by the rules of Celerity 0.7's `split.cc`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 from math import isqrt, lcm, prod
+from operator import le
 
 from kconfig.kernel.nest import Extent, LoopNest
 
@@ -26,12 +27,25 @@ class Box:
     offset: tuple[int, ...]
     size: tuple[Extent, ...]
 
+    @staticmethod
+    def of(spans: Iterable[tuple[int, Extent]]) -> "Box":
+        """From each dimension's offset and size."""
+        pairs = list(spans)
+        return Box(tuple(start for start, _ in pairs), tuple(size for _, size in pairs))
+
+    @property
+    def stop(self) -> tuple[Extent, ...]:
+        return tuple(n and start + n for start, n in zip(self.offset, self.size, strict=True))
+
+    def holds(self, inner: "Box") -> bool:
+        return all(map(le, self.offset, inner.offset)) and all(
+            stop is None or (own is not None and own <= stop)
+            for stop, own in zip(self.stop, inner.stop, strict=True)
+        )
+
     def __str__(self) -> str:
-        spans = [
-            f"[{start}, {'?' if size is None else start + size})"
-            for start, size in zip(self.offset, self.size, strict=True)
-        ]
-        return " x ".join(spans) or "[]"
+        spans = zip(self.offset, self.stop, strict=True)
+        return " x ".join(f"[{start}, {stop or '?'})" for start, stop in spans) or "[]"
 
 
 def split_loops(nest: LoopNest, in_2d: bool) -> tuple[int, ...]:
@@ -140,10 +154,7 @@ def _split(whole: Box, granules: Mapping[int, int], chunks: int) -> list[Box]:
     ]
     for (dimension, granule), size, count in zip(granules.items(), sizes, counts, strict=True):
         spans[dimension] = _cut(whole.offset[dimension], size, granule, count)
-    return [
-        Box(tuple(start for start, _ in chunk), tuple(size for _, size in chunk))
-        for chunk in product(*spans)
-    ]
+    return list(map(Box.of, product(*spans)))
 
 
 def _cut(start: int, size: int, granule: int, count: int) -> list[Pair]:

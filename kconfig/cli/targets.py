@@ -1,0 +1,58 @@
+"""Lists the built-in devices, or shows one target with the source of every figure."""
+
+import argparse
+import sys
+from functools import partial
+
+from kconfig.report.json_text import json_text
+from kconfig.report.targets import target_json, target_list_text, target_text
+from kconfig.targets.parse import parse_target
+from kconfig.targets.table import named_target, target_aliases, target_names
+from kconfig.targets.target import TargetError
+
+SUMMARY = "list the devices, or show one"
+EXAMPLES = """\
+examples:
+  kconfig targets list
+  kconfig targets show apple/m1-gpu
+  kconfig targets show 'metal -max_num_threads=512'
+  kconfig targets show '{"tag": "rtx3090", "compute_units": 72}'
+  kconfig targets show mali --json > my-gpu.json    # edit it, then: --target my-gpu.json"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [list | show TARGET] [--json]"
+    parser.set_defaults(run=_list)
+    add_json = partial(argparse.ArgumentParser.add_argument, action="store_true", help="write JSON")
+    add_json(parser, "--json")
+    actions = parser.add_subparsers(prog=parser.prog, title="actions", metavar="ACTION")
+    listing = actions.add_parser("list", help="every built-in device (the default)")
+    showing = actions.add_parser("show", help="one target's figures and their sources")
+    showing.add_argument(
+        "target", metavar="TARGET", help="a name, a TVM option string, JSON, or a TOML or JSON file"
+    )
+    showing.set_defaults(run=_show)
+    for action in listing, showing:
+        # A default here would undo a --json that comes before the action.
+        add_json(action, "--json", default=argparse.SUPPRESS)
+
+
+def _list(arguments: argparse.Namespace) -> int:
+    targets = list(map(named_target, target_names()))
+    if arguments.json:
+        entries = [target_json(target) for target in targets]
+        aliases = {alias: name for name in target_names() for alias in target_aliases(name)}
+        print(json_text({"targets": entries, "aliases": aliases}))
+    else:
+        print(target_list_text(targets))
+    return 0
+
+
+def _show(arguments: argparse.Namespace) -> int:
+    try:
+        target = parse_target(arguments.target)
+    except TargetError as error:
+        print(f"kconfig: error: {error}", file=sys.stderr)
+        return 1
+    print(json_text(target_json(target)) if arguments.json else target_text(target))
+    return 0
