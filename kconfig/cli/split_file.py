@@ -11,19 +11,26 @@ from kconfig.schedule.overlap import check_disjoint_writes
 from kconfig.schedule.regions import chunk_regions, has_unmapped_reads
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.split import SplitError, split_nest
+from kconfig.targets.target import TargetError
 
 
 def split_file(arguments: argparse.Namespace) -> int:
     path = arguments.file
-    outcomes = configure_file(
-        path,
-        arguments.target,
-        chunks=arguments.chunks,
-        in_2d=None if arguments.mode is None else arguments.mode == "2d",
-        constraint=arguments.constraint,
-    )
+    try:
+        outcomes = configure_file(
+            path,
+            arguments.target,
+            chunks=arguments.chunks,
+            in_2d=None if arguments.mode is None else arguments.mode == "2d",
+            constraint=arguments.constraint,
+        )
+    except TargetError as error:
+        print(f"kconfig: error: {error}", file=sys.stderr)
+        return 1
     if outcomes is None:
         return 1
+    for skipped in (outcome for outcome in outcomes if outcome.status == "skipped"):
+        _say(path, skipped.line, "warning", f"{skipped.op} is not split: {skipped.reason}")
     kernels = [(o, o.case) for o in outcomes if o.case and o.status in ("configured", "kept")]
     if not kernels:
         _say(path, None, "error", "the file has no kernel to split")

@@ -1,0 +1,275 @@
+"""The device table, and every spelling of a target."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kconfig.backends.iree import find_tool
+from kconfig.report.targets import target_json, target_text
+from kconfig.targets.figures import FIELD_TYPES
+from kconfig.targets.parse import parse_target
+from kconfig.targets.table import known_intrinsics, named_target, target_aliases, target_names
+from kconfig.targets.target import TargetError
+
+LIMITS = [
+    # Names; threads, shared bytes, subgroup sizes.
+    ("metal", 256, 32768, (16,)),
+    ("webgpu vulkan opencl", 256, 16384, (1,)),
+    ("cuda", 1024, 49152, (32,)),
+    ("rocm", 256, 65536, (64,)),
+    ("apple apple/m1-gpu apple/m2-gpu", 1024, 32768, (32,)),
+    ("apple/m1-gpu-restricted", 256, 32768, (32,)),
+    ("qcom/adreno-opencl qcom/adreno-opencl-clml qcom/adreno-opencl-texture", 256, 16384, (1,)),
+    ("qcom/adreno-vulkan qcom/adreno-vulkan-texture", 256, 16384, (1,)),
+    ("mali", 256, 32768, (1,)),
+    ("valhall mali-g57 mali-g77 mali-g78 mali-g310 mali-g510 mali-g710", 512, 32768, (16,)),
+    ("valhall4 mali-g615 mali-g715", 512, 32768, (16,)),
+    ("arm5gen mali-g720 mali-g725 mali-g1", 1024, 32768, (16,)),
+    ("adreno adreno-740", 1024, 32768, (64,)),
+    ("vp_android_baseline_2022", 128, 16384, (64,)),
+    ("gfx90a gfx942", 1024, 65536, (64,)),
+    ("gfx950", 1024, 163840, (64,)),
+    ("gfx1100 gfx1201", 1024, 65536, (32, 64)),
+    ("sm_80", 1024, 166912, (32,)),
+    ("sm_86 sm_89", 1024, 101376, (32,)),
+    ("sm_90 h100", 1024, 232448, (32,)),
+]
+NVIDIA_TAGS = {
+    "sm_70": "nvidia-v100",
+    "sm_75": "nvidia-t4 geforce-rtx-2080-ti",
+    "sm_80": "nvidia-a100 nvidia-a30",
+    "sm_86": "nvidia-a10 nvidia-a10g nvidia-a40 rtx-a6000 geforce-rtx-3060 geforce-rtx-3070 "
+    "geforce-rtx-3080 geforce-rtx-3090",
+    "sm_87": "jetson-orin-nano jetson-agx-orin-32gb jetson-agx-orin-64gb",
+    "sm_89": "geforce-rtx-4090",
+    "sm_90": "nvidia-h100",
+    "sm_100": "nvidia-b100",
+    "sm_120": "geforce-rtx-5060-ti",
+}
+CHIPS = {
+    "gfx90a": {"mi210": 104, "mi250": 104, "mi250x": 110},
+    "gfx942": {"mi300x": 304, "mi325x": 304, "mi300a": 228, "mi308x": 80},
+    "gfx950": {"mi350x": 256, "mi355x": 256},
+    "gfx1100": {"rx7900xtx": 48, "rx7900xt": 42, "w7900": 48, "w7800": 35},
+    "gfx1201": {"rx9070xt": 32, "rx9070": 28, "r9700": 32},
+    "sm_80": {"a100": 108},
+    "sm_86": {"rtx3070": 46, "rtx3070ti": 48, "rtx3080": 68, "rtx3080ti": 80, "rtx3090": 82},
+    "sm_89": {"rtx4060": 24, "rtx4070": 46, "rtx4080": 76, "rtx4090": 128},
+    "sm_90": {"h100": 132, "h100-pcie": 114},
+}
+
+
+def limits(target):
+    return target.max_threads, target.shared_bytes, target.subgroup_sizes
+
+
+@pytest.mark.parametrize(("names", "threads", "shared", "subgroups"), LIMITS)
+def test_limits(names, threads, shared, subgroups):
+    for name in names.split():
+        assert limits(parse_target(name)) == (threads, shared, subgroups), name
+
+
+def test_nvidia_tags_have_the_limit_without_opt_in():
+    for arch, tags in NVIDIA_TAGS.items():
+        for target in (parse_target(f"nvidia/{tag}") for tag in tags.split()):
+            assert (target.arch, *limits(target)) == (arch, 1024, 49152, (32,)), target.name
+            assert target.max_workgroup_size == (1024, 1024, 64)
+
+
+def test_only_a_chip_has_a_count_of_compute_units():
+    for arch, chips in CHIPS.items():
+        assert parse_target(arch).compute_units is None
+        for name, units in chips.items():
+            assert (parse_target(name).arch, parse_target(name).compute_units) == (arch, units)
+
+
+def test_buffer_limits_and_the_guarantee_over_tvm():
+    buffers = {name: parse_target(name).max_buffers for name in ("metal", "apple/m1-gpu", "webgpu")}
+    assert buffers == {"metal": 31, "apple/m1-gpu": 31, "webgpu": 8}
+    assert "TVM 0.26 has 32768" in parse_target("webgpu").sources["shared_bytes"]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "MALI",
+        "opencl -device=mali -model=g76",
+        "OpenCL -keys=mali,opencl,gpu",
+        '{"kind": "opencl", "device": "Mali"}',
+        '{"tag": "opencl", "device": "mali"}',
+    ],
+)
+def test_mali_as_the_auto_scheduler_knows_it(spelling):
+    mali = parse_target(spelling)
+    assert limits(mali) == (256, 32768, (1,))
+    assert (mali.max_registers, mali.max_virtual_threads) == (None, 1)
+    assert (mali.vector_bytes, mali.cache_line_bytes, mali.fast_shared_memory) == (16, 64, False)
+
+
+def test_every_entry_is_complete_and_answers_to_any_letter_case():
+    for name in target_names():
+        target = named_target(name)
+        assert set(target.sources) == set(FIELD_TYPES) - {"name"}, name
+        assert all(source in target_text(target) for source in target.sources.values())
+        assert target.max_threads >= max(target.subgroup_sizes)
+        assert target.shared_bytes + target.shared_reserved_bytes <= target.shared_bytes_per_unit
+        for spelling in name, *(alias for alias in target_aliases(name) if "[" not in alias):
+            assert parse_target(f" {spelling.upper()} ") == target
+
+
+def test_every_intrinsic_has_a_layout_but_the_block_and_wmma_kinds():
+    usable = {i.name for name in target_names() for i in named_target(name).usable_intrinsics}
+    assert usable == {name for name in known_intrinsics() if not re.search(r"\dB_|NV_WMMA", name)}
+
+
+@pytest.mark.parametrize(
+    ("spelling", "field", "value"),
+    [
+        ("metal -max_num_threads=512", "max_threads", 512),
+        ("metal -max_num_threads=512", "max_workgroup_size", (512, 512, 64)),
+        ("Metal --MAX-NUM-THREADS=128", "max_threads", 128),
+        ("metal -max_num_threads=512 -max_threads_per_block=128", "max_threads", 128),
+        ("metal -model='Apple M1.json' -max_function_args=8", "max_buffers", 8),
+        ("metal -max_function_args=8 -max_buffers=null", "max_buffers", 8),
+        ("vulkan -max_num_threads=1024 -max_block_size_x=64", "max_workgroup_size", (64, 1024, 64)),
+        ("vulkan -max_workgroup_size=8,8,8 -max_block_size_x=64", "max_workgroup_size", (8, 8, 8)),
+        ("vulkan -supports_float16=1 -device=adreno", "name", "qcom/adreno-vulkan"),
+        ("webgpu -supports_subgroups", "subgroup_sizes", (32,)),
+        ("webgpu -supports_subgroups=1 -thread_warp_size=1", "subgroup_sizes", (32,)),
+        ("cuda -arch=sm_86", "shared_bytes", 101376),
+        ("cuda -arch=sm_90a -max_shared_memory_per_block=0", "shared_bytes", 0),
+        ("cuda -arch=sm_61", "arch", "sm_61"),
+        ("cuda -registers_per_block=32768", "registers_per_unit", 32768),
+        ("rocm -mcpu=gfx90a:sramecc+:xnack-", "arch", "gfx90a"),
+        ("apple/m1-gpu -max_threads_per_block=512", "max_threads", 512),
+        ('{"tag": "rtx3090", "compute_units": 72}', "compute_units", 72),
+        ('{"tag": "adreno", "subgroup_sizes": [128]}', "subgroup_sizes", (128,)),
+        ('{"kind": "metal", "tag": "apple/m1-gpu"}', "max_threads", 256),
+        ('{"kind": "metal", "tag": "", "host": {"kind": "llvm"}}', "name", "metal"),
+        ("gfx942 -intrinsics=mfma_f32_16X16X16_f16", "intrinsics", ("MFMA_F32_16x16x16_F16",)),
+    ],
+)
+def test_overrides(spelling, field, value):
+    assert getattr(parse_target(spelling), field) == value
+
+
+def test_an_override_is_credited_to_the_user():
+    sources = parse_target("metal -max_num_threads=512").sources
+    assert sources["max_threads"] == "stated by the user"
+    assert sources["max_workgroup_size"] == "follows a limit stated by the user"
+    assert sources["shared_bytes"].startswith("TVM")
+
+
+@pytest.mark.parametrize(
+    ("spelling", "message"),
+    [
+        ("", "unknown target ''"),
+        ("gfx924", "did you mean gfx942"),
+        ("metal -max_num_thread=512", "did you mean max_num_threads"),
+        ("metal max_num_threads=512", "expected -key=value"),
+        ("metal -max_num_threads", "whole number from 1"),
+        ("metal -max_num_threads=0", "whole number from 1"),
+        ("metal -max_num_threads=64 -MAX_NUM_THREADS=512", "twice"),
+        ("metal -model='open", "no closing quotation"),
+        ("metal -thread_warp_size=24", "power of two"),
+        ("metal -thread_warp_size=16 -subgroup_sizes=32", r"as \[16\] and as \[32\]"),
+        ("metal -arch=sm_80", "architecture metal, not sm_80"),
+        ("webgpu -thread_warp_size=32", "needs supports_subgroups"),
+        ("cuda -arch=gfx942", "sm_ and a number"),
+        ("rtx3090 -arch=sm_80", "architecture sm_86, not sm_80"),
+        ("gfx942 -intrinsics=MFMA_F32_16x16x16_F61", "did you mean MFMA_F32_16x16x16_F"),
+        ('{"tag": "metal", "max_threads": 64, "max_threads": 512}', "twice"),
+        ('{"tag": "metal", "max_workgroup_size": [1, 2]}', "three numbers"),
+        ('{"tag": "metal", "clock_ghz": NaN}', "a number from"),
+        ('{"tag": "metal", "name": "\\ud800"}', "one line of text"),
+        ('{"tag": 3}', "one line of text"),
+        ('{"tga": "metal"}', "did you mean tag"),
+        ('{"arch": "gfx924"}', "did you mean gfx942"),
+        ('{"max_threads": 64}', "or shared_bytes, subgroup_sizes"),
+        ('{"tag": "metal"', "not valid JSON"),
+        pytest.param('{"a":' + "[" * 100_000, "not valid JSON", id="deep"),
+        ("absent.toml", "absent.toml: cannot read"),
+        ("nul\0.json", "cannot read"),
+    ],
+)
+def test_refusals(spelling, message):
+    with pytest.raises(TargetError, match=message):
+        parse_target(spelling)
+
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3)
+values = scalars | st.lists(scalars, max_size=4) | st.just({"a": []}) | st.just([[1]])
+keys = st.sampled_from([*FIELD_TYPES, "kind", "arch", "keys", "device", "max_block_size_y"])
+
+
+@settings(max_examples=300)
+@given(st.dictionaries(keys, values, max_size=2))
+def test_any_value_is_taken_or_refused_with_a_message(fields):
+    try:
+        target = parse_target(json.dumps({"tag": "opencl"} | fields))
+    except TargetError as error:
+        assert "\n" not in str(error)
+    else:
+        assert parse_target(json.dumps(target_json(target))) == target
+
+
+OWN_DEVICE = 'name = "Mine"\nmax_threads = 384\nshared_bytes = 8192\nsubgroup_sizes = [8]\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("my gpu.TOML", OWN_DEVICE),
+        ("gpu", OWN_DEVICE),
+        ("gpu.json", '{"kind": "metal",\n"max_threads": 384}\n'),
+    ],
+)
+def test_files_with_windows_line_ends(tmp_path, encoding, name, text):
+    (tmp_path / name).write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert parse_target(str(tmp_path / name)).max_threads == 384
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.toml", b"tag = ", "not valid TOML"),
+        ("a.toml", b'tag = "metal"\nshared_byte = 1', "did you mean shared_bytes"),
+        ("a.toml", b'tag = "metal"\nmax_threads = 0x' + b"f" * 9000, "not valid TOML"),
+        ("a.json", b"[1]", "expected an object"),
+        ("a.json", b"\x80\x81", "not UTF-8"),
+        ("a.json", b" " * (2**20 + 1), "at most 1048576 bytes"),
+    ],
+    ids=["syntax", "field", "number", "list", "binary", "size"],
+)
+def test_bad_files(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(TargetError, match=f"{name}: .*{message}"):
+        parse_target(str(tmp_path / name))
+
+
+def test_json_output_reads_back_as_the_same_target():
+    own = '{"name": "Mine", "max_threads": 384, "shared_bytes": 8192, "subgroup_sizes": 8}'
+    for spelling in *target_names(), "cuda -arch=sm_61", "mi300x -name=lab -max_threads=256", own:
+        target = parse_target(spelling)
+        assert parse_target(json.dumps(target_json(target))) == target, spelling
+
+
+@pytest.mark.parametrize(
+    "arch", ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80", "sm_86", "sm_87", "sm_89"]
+)
+def test_intrinsics_are_those_that_iree_prints(needs_iree, arch):
+    compiler = find_tool("iree-compile")
+    device, backend = ("hip", "rocm") if arch.startswith("gfx") else ("cuda", "cuda")
+    flags = f"--iree-hal-target-device={device}", f"--iree-{backend}-target={arch}"
+    printed = subprocess.check_output(
+        [compiler, "-", *flags, "--compile-to=preprocessing"], input="module {}", text=True
+    )
+    listed = re.findall(r"<(\w+)>", re.search(r" mma = \[(.*?)\]", printed)[1])
+    # IREE derives the virtual kinds, and does not print them.
+    native = [name for name in named_target(arch).intrinsics if not name.startswith("VMFMA")]
+    assert sorted(native) == sorted(listed)
