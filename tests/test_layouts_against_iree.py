@@ -129,7 +129,6 @@ def all_samples() -> dict[str, Sample]:
         samples[name] = product(intrinsic)
         samples[f"{name}-transposed"] = product(intrinsic, ("km", "nk", "nm"))
         samples[f"{name}-permuted"] = product(intrinsic, basis=([4, 1, 2], [2, 0, 1]))
-        # The result of a 16x8 intrinsic has no transposed form.
         if intrinsic.shape[0] == intrinsic.shape[1]:
             samples[f"{name}-col_major"] = product(intrinsic, column_major=True)
     for name in FAMILY_MEMBERS:
@@ -204,6 +203,14 @@ def test_every_family_is_compared() -> None:
 @pytest.mark.parametrize("name", SAMPLES)
 def test_layouts_equal_irees(name: str, printed: dict[str, list[NestedLayout]]) -> None:
     assert derived_layouts(SAMPLES[name]) == printed[name]
+
+
+def test_col_major_on_an_oblong_intrinsic_does_not_pass_in_silence() -> None:
+    """Transposed, a 16x8 result no longer has its tile's shape, and IREE fails to compile it."""
+    intrinsic = BY_NAME["NV_MMA_SYNC_F32_16x8x16_F16"]
+    plain, transposed = (product(intrinsic, column_major=flag) for flag in (False, True))
+    assert compare.verify(plain.text, plain.target).diagnostics == []
+    assert compare.verify(transposed.text, transposed.target).diagnostics
 
 
 def without_unit_dimensions(layout: NestedLayout) -> NestedLayout:
