@@ -1,0 +1,137 @@
+// RUN: kconfig-opt %s --verify-kernel-config --target gfx942 %{cases}
+
+// A subgroup may span rows of the workgroup: only the product counts.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
+    workgroup = [64, 128, 0], reduction = [0, 0, 64], subgroup_basis = [[2, 2, 1], [0, 1, 2]]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [32, 8, 1] subgroup_size = 64>>
+!a = tensor<512x512xf16>
+!c = tensor<512x512xf32>
+func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
+  return %0 : !c
+}
+
+// -----
+
+// One thread more.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
+    workgroup = [64, 128, 0], reduction = [0, 0, 64], subgroup_basis = [[2, 2, 1], [0, 1, 2]]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [257, 1, 1] subgroup_size = 64>>
+!a = tensor<512x512xf16>
+!c = tensor<512x512xf32>
+func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
+  // expected-error @below {{workgroup_size [257, 1, 1] has 257 threads, which is no multiple of the subgroup size 64: the last subgroup lacks lanes that its results depend on [whole-subgroups]}}
+  // expected-note @below {{the nearest legal config has workgroup_size = [256, 1, 1]}}
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
+  return %0 : !c
+}
+
+// -----
+
+// TileAndFuse with an intrinsic.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
+    workgroup = [64, 64, 0], reduction = [0, 0, 4], subgroup = [2, 2, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [288, 1, 1] subgroup_size = 64>>
+!a = tensor<512x512xf16>
+!c = tensor<512x512xf32>
+func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
+  // expected-error @below {{workgroup_size [288, 1, 1] has 288 threads, which is no multiple of the subgroup size 64: the last subgroup lacks lanes that its results depend on [whole-subgroups]}}
+  // expected-note @below {{the nearest legal config has workgroup_size = [256, 1, 1]}}
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
+  return %0 : !c
+}
+
+// -----
+
+// Without one, threads do not depend on their subgroup.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    workgroup = [12, 32, 0], reduction = [0, 0, 8], thread = [2, 2, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [96, 1, 1] subgroup_size = 64>>
+!a = tensor<384x512xf32>
+!b = tensor<512x512xf32>
+!c = tensor<384x512xf32>
+func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  return %0 : !c
+}
+
+// -----
+
+// Attention.
+#qk = #iree_gpu.lowering_config<{
+  mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16, col_major = true>,
+  promote_operands = [0, 1], subgroup_basis = [[1, 4, 1, 1, 1], [0, 1, 2, 3]]}>
+#pv = #iree_gpu.lowering_config<{
+  mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16, col_major = true>,
+  promote_operands = [1], subgroup_basis = [[1, 4, 1, 1, 1], [0, 1, 3, 4]]}>
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    promote_operands = [0, 1, 2], workgroup = [1, 64, 0, 0, 64], reduction = [0, 0, 0, 64, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [96, 3, 1] subgroup_size = 64>>
+!q = tensor<8x1024x64xf16>
+func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
+  %scale = arith.constant 0.125 : f16
+  // expected-error @below {{workgroup_size [96, 3, 1] has 288 threads, which is no multiple of the subgroup size 64: the last subgroup lacks lanes that its results depend on [whole-subgroups]}}
+  // expected-note @below {{the nearest legal config has workgroup_size = [256, 1, 1]}}
+  %0 = iree_linalg_ext.attention <indexing_maps = [
+      affine_map<(b, m, k1, k2, n) -> (b, m, k1)>,
+      affine_map<(b, m, k1, k2, n) -> (b, k2, k1)>,
+      affine_map<(b, m, k1, k2, n) -> (b, k2, n)>,
+      affine_map<(b, m, k1, k2, n) -> ()>,
+      affine_map<(b, m, k1, k2, n) -> (b, m, n)>],
+      decomposition_config = {qk_attrs = {lowering_config = #qk}, pv_attrs = {lowering_config = #pv}}>
+      {compilation_info = #config}
+      ins(%q, %k, %v, %scale : !q, !q, !q, f16) outs(%out : !q) {
+  ^bb0(%score: f32):
+    iree_linalg_ext.yield %score : f32
+  } -> !q
+  return %0 : !q
+}
+
+// -----
+
+// A schedule that states no subgroup size.
+#schedule = {workgroup_size = [96, 1, 1], tile = [96], threads = [96]}
+!v = tensor<3072xf32>
+func.func @add(%a: !v, %b: !v) -> !v {
+  %0 = linalg.generic {
+      indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
+      iterator_types = ["parallel"]}
+      ins(%a : !v) outs(%b : !v) attrs = {kconfig.schedule = #schedule} {
+  ^bb0(%x: f32, %y: f32):
+    %sum = arith.addf %x, %y : f32
+    linalg.yield %sum : f32
+  } -> !v
+  return %0 : !v
+}
+
+// -----
+
+// One that does.
+#schedule = {workgroup_size = [96, 1, 1], tile = [96], threads = [96], subgroup_size = 64}
+!v = tensor<3072xf32>
+func.func @add(%a: !v, %b: !v) -> !v {
+  // expected-error @below {{workgroup_size [96, 1, 1] has 96 threads, which is no multiple of the subgroup size 64: the last subgroup lacks lanes that its results depend on [whole-subgroups]}}
+  // expected-note @below {{the nearest legal config has workgroup_size = [128, 1, 1]}}
+  %0 = linalg.generic {
+      indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
+      iterator_types = ["parallel"]}
+      ins(%a : !v) outs(%b : !v) attrs = {kconfig.schedule = #schedule} {
+  ^bb0(%x: f32, %y: f32):
+    %sum = arith.addf %x, %y : f32
+    linalg.yield %sum : f32
+  } -> !v
+  return %0 : !v
+}
