@@ -64,7 +64,10 @@ def check_with_iree(result: Result, target: Target, *flags: str) -> Check:
             continue
         if None not in case.grid() and grids.get(name) != case.grid():
             check.faults.append(f"{function}: IREE launches {grids.get(name)}, not {case.grid()}")
-        for kernel in (kernel for kernel in check.built if kernel.name == _symbol(name)):
+        built = [kernel for kernel in check.built if kernel.name == _symbol(name)]
+        if check.built and not built:
+            check.faults.append(f"{function}: no assembly")
+        for kernel in built:
             if kernel.threads != prod(case.schedule.workgroup_size):
                 check.faults.append(f"{function}: built with {kernel.threads} threads")
             if kernel.shared_bytes > case.shared_bytes:
@@ -74,7 +77,7 @@ def check_with_iree(result: Result, target: Target, *flags: str) -> Check:
 
 
 def _symbol(name: str) -> str:
-    return re.sub(r"\W", "_", name)
+    return re.sub(r"[^\w$]", "_", name)
 
 
 def _launched_grids(translated: str) -> dict[str, tuple[int | None, ...]]:

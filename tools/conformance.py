@@ -2,6 +2,7 @@
 
 python -m tools.conformance workloads TABLE.csv [--targets gfx942 sm_80] [--split-form]
 python -m tools.conformance files MODEL.mlir ...
+python -m tools.conformance random FIRST_SEED COUNT
 """
 
 import argparse
@@ -18,7 +19,7 @@ from kconfig.cli.driver import Result
 from kconfig.ir.diagnostics import Level
 from kconfig.targets.parse import parse_target
 from kconfig.targets.target import Target
-from tools import compare, programs
+from tools import compare, programs, random_programs
 
 Line = tuple[str, list[str]]
 """What to print, and the faults."""
@@ -66,6 +67,30 @@ def check_file(path: Path, target: Target) -> Line:
     return line, faults + [f"IREE fails: {ours}"] * bool(ours)
 
 
+def check_random(seed: int) -> Line:
+    """As written, and where IREE would drop a config set that early, as dispatches."""
+    title, text, target = random_programs.draw(seed)
+    line, flags = f"{seed} {target.name} {title}", []
+    result = compare.configure(text, target)
+    too_early = any("executable-sources" in each.message for each in result.diagnostics)
+    try:
+        if too_early or seed % 2:
+            if too_early:
+                iree.build(result.text, target)
+            flags = [compare.FROM_DISPATCHES]
+            result = compare.configure(iree.compile_to("executable-sources", text, target), target)
+        faults = compare.check_with_iree(result, target, *flags).faults
+    except iree.IreeError as error:
+        faults = [f"IREE fails: {error}"]
+    faults += compare.rules_in(result, Level.ERROR)
+    if not compare.configured_cases(result):
+        line += f" (skipped: {next((o.reason for o in result.outcomes if o.reason), 'no kernel')})"
+        return line, compare.rules_in(result, Level.ERROR)
+    if faults and _failure(text, target):
+        line += " (IREE fails without us too)"
+    return line, faults
+
+
 def _failure(text: str, target: Target) -> str:
     try:
         iree.build(text, target, timeout=600)
@@ -100,8 +125,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["workloads", "files"])
-    parser.add_argument("paths", nargs="+", type=Path)
+    parser.add_argument("what", choices=["workloads", "files", "random"])
+    parser.add_argument("inputs", nargs="+")
     parser.add_argument("--targets", nargs="+", type=parse_target)
     parser.add_argument("--split-form", action="store_true", help="configure with flat=false")
     arguments = parser.parse_args(argv)
@@ -110,12 +135,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         jobs = [
             partial(check_workload, row, text, target, not arguments.split_form)
             for target in arguments.targets or map(parse_target, ("gfx942", "gfx1100", "sm_80"))
-            for path in arguments.paths
-            for row, text in programs.workloads(path)
+            for path in arguments.inputs
+            for row, text in programs.workloads(Path(path))
         ]
+    elif arguments.what == "random":
+        first, count = map(int, arguments.inputs)
+        jobs = [partial(check_random, seed) for seed in range(first, first + count)]
     else:
         targets = arguments.targets or [parse_target("gfx942")]
-        jobs = [partial(check_file, path, target) for path in arguments.paths for target in targets]
+        jobs = [
+            partial(check_file, Path(path), target)
+            for path in arguments.inputs
+            for target in targets
+        ]
     failed = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for line, faults in pool.map(lambda job: job(), jobs):

@@ -91,14 +91,19 @@ def convolution(
     )
 
 
-def attention(batch: Size, queries: Size, keys: Size, head: int, element: str) -> str:
+def attention(
+    batch: Size, queries: Size, keys: Size, head: int, element: str, mask: str | None = None
+) -> str:
+    """`mask` is the element type of a mask over queries and keys."""
+    operands = ["bmh", "bkh", "bkn", "", *["bmk"] * bool(mask), "bmn"]
     shapes = (batch, queries, head), (batch, keys, head), (batch, keys, head)
     op = (
-        f"iree_linalg_ext.attention <{maps('bmhkn', 'bmh', 'bkh', 'bkn', '', 'bmn')}{PRODUCTS}>"
+        f"iree_linalg_ext.attention <{maps('bmhkn', *operands)}{PRODUCTS}>"
         f" {{{CONFIG}}} $ins $outs {{\n  ^bb0(%score: f32):\n"
         "    iree_linalg_ext.yield %score : f32\n  } -> $result"
     )
     inputs = [*(tensor(shape, element) for shape in shapes), element]
+    inputs += [tensor((batch, queries, keys), mask)] if mask else []
     return function(inputs, shapes[0], element, op, fill=False)
 
 

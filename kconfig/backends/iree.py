@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kconfig.targets.target import Target
 
-_TIMEOUT_SECONDS = 120
+_TIMEOUT_SECONDS = 60
 """One kernel takes a second or two; some configs make IREE unroll for hours."""
 
 
@@ -71,11 +71,12 @@ def build(
     with tempfile.TemporaryDirectory() as folder:
         dump = f"--iree-hal-dump-executable-intermediates-to={folder}"
         run_compiler(text, target, [dump, "-o", f"{folder}/module.vmfb", *flags], timeout)
-        return [_figures(path.read_text()) for path in sorted(Path(folder).glob("*.rocmasm"))]
+        assembly = "".join(path.read_text() for path in sorted(Path(folder).glob("*.rocmasm")))
+    return [_figures(entry) for entry in re.split(r"\n  - (?=\.)", assembly)[1:]]
 
 
-def _figures(assembly: str) -> BuiltKernel:
-    values = dict(re.findall(r"^[\s-]+\.(\w+):\s+(\S+)$", assembly, re.MULTILINE))
+def _figures(metadata: str) -> BuiltKernel:
+    values = dict(re.findall(r"^ *\.(\w+):\s+(\S+)$", metadata, re.MULTILINE))
     keys = "max_flat_workgroup_size", "group_segment_fixed_size", "vgpr_count", "vgpr_spill_count"
     return BuiltKernel(
         values["symbol"].strip("'").removesuffix(".kd"), *(int(values[k]) for k in keys)

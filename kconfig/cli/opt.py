@@ -80,6 +80,9 @@ def _pipeline(parser: argparse.ArgumentParser, specs: list[str]) -> list["Module
         for spec in (spec for text in specs for spec in parse_pipeline(text)):
             if spec.name not in known:
                 parser.error(f"unknown pass {spec.name!r}; there are {', '.join(_PASSES)}")
+            for option, values in spec.parameters.items():
+                if option in ("flat", "overwrite") and list(values) not in ([True], [False]):
+                    parser.error(f"the option {option} must be {option}=true or {option}=false")
             pipeline.append(known[spec.name].from_spec(spec))
     except (ArgSpecParseError, ValueError) as error:
         parser.error(f"in the pipeline: {error}")

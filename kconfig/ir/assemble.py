@@ -6,7 +6,7 @@ from xdsl.ir import Operation, SSAValue
 
 from kconfig.ir.launches import Launch, inits_of, inputs_of, results_of, users_of
 from kconfig.kernel.kernel import Kernel
-from kconfig.kernel.nest import LoopNest
+from kconfig.kernel.nest import LoopNest, Operand
 
 
 class Assembly:
@@ -61,15 +61,16 @@ class Assembly:
 
     def _numbered(self, op: Operation) -> LoopNest:
         nest = self._launch.nests[op]
-        role = "" if op is self._launch.root else "fused "
+        role = "" if op is self._launch.root else f"fused op {len(self._fused)} "
         inputs = []
         for position, (operand, value) in enumerate(zip(nest.inputs, inputs_of(op), strict=True)):
             if value not in self._numbers:
                 self._numbers[value] = self._fresh(_label(value, f"{role}input {position}"))
             inputs.append(replace(operand, tensor=self._numbers[value]))
-        outputs = []
+        outputs: list[Operand] = []
         for operand, init, result in zip(nest.outputs, inits_of(op), results_of(op), strict=True):
-            in_place = not op.results or (bool(nest.reduction_loops) and init.has_one_use())
+            reads_init = bool(nest.reduction_loops) or nest.body.reads(len(inputs) + len(outputs))
+            in_place = not op.results or (reads_init and init.has_one_use())
             number = self._numbers.get(init) if in_place else None
             number = self._numbers[result] = number or self._fresh(_label(result, f"{role}result"))
             outputs.append(replace(operand, tensor=number))

@@ -10,6 +10,7 @@ from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
 from kconfig.kernel.roles import Matmul, attention_matmuls, implicit_gemm, matmul_of
 from kconfig.schedule import rules
+from kconfig.schedule.checks.intrinsic import describe_missing
 from kconfig.schedule.rules import Finding
 from kconfig.schedule.schedule import Strategy
 from kconfig.schedule.strategies.iree_buffers import PipelineOptions
@@ -64,8 +65,8 @@ class IreeConfig:
     def pipeline(self) -> str:
         stated = self.translation.named.get("pipeline") or _first(self.translation.positional)
         if isinstance(stated, Record):
-            other = "" if stated.name == "#iree_gpu.pipeline" else stated.name + " "
-            return other + str(_first(stated.positional))
+            name = str(_first(stated.positional))
+            return name if stated.name == "#iree_gpu.pipeline" else f"{stated.name}<{name}>"
         return str(stated).removeprefix("LLVMGPU")
 
     @property
@@ -85,14 +86,15 @@ class IreeConfig:
         for config in (self.lowering, *products, *self.row_passes):
             if config.name == "#iree_gpu.lowering_config":
                 found += structure.unknown_keys(config.entries, _LOWERING_KEYS, "lowering_config")
-        stated = self.translation.record("pipeline")
-        if stated.name == "#iree_gpu.pipeline":
-            found += structure.unknown_keys(stated, _PIPELINES, "#iree_gpu.pipeline")
         return found
 
 
 def decode_iree(config: IreeConfig, kernel: Kernel, target: Target) -> Strategy:
     decode = {"VectorDistribute": _vector_distribute, "TileAndFuse": _tile_and_fuse}
+    is_ours = config.translation.record("pipeline").name == "#iree_gpu.pipeline"
+    if is_ours and config.pipeline not in _PIPELINES:
+        advice = structure.suggestion(config.pipeline, _PIPELINES)
+        raise StructureError(rules.UNKNOWN_KEY, f"there is no pipeline {config.pipeline}{advice}")
     try:
         if config.pipeline not in decode:
             raise _UncheckableError(f"kconfig has no model of the pipeline {config.pipeline}")
@@ -132,7 +134,7 @@ def _vector_distribute(config: IreeConfig, kernel: Kernel, target: Target) -> St
     old_schedule = config.settings.record("mma_schedule")
     if nest.form is Form.ATTENTION:
         distributions = tuple(
-            _distribution(_product(config, key), old_schedule, matmul.loops, matmul, target)
+            _product(config, key, matmul, target)
             for key, matmul in zip(_PRODUCTS, attention_matmuls(nest), strict=True)
         )
     else:
@@ -164,18 +166,25 @@ def _with_tiles(
     return VectorDistribute(workgroup, steps, spread, partial=any(partial))
 
 
-def _product(config: IreeConfig, key: str) -> Record:
+def _product(config: IreeConfig, key: str, matmul: Matmul, target: Target) -> Distribution:
     entries = config.decomposition.record(key).record("lowering_config").entries
-    if not entries and not config.settings.record("mma_schedule"):
+    old_schedule = config.settings.record("mma_schedule")
+    if not entries and not old_schedule:
         message = f"attention needs decomposition_config with a lowering_config in {key}"
         raise StructureError(rules.MALFORMED_CONFIG, message)
-    return entries
+    try:
+        return _distribution(entries, old_schedule, matmul.loops, matmul, target)
+    except StructureError as error:
+        message = error.finding.message.replace("the op has", "this product has")
+        raise StructureError(error.finding.rule, f"in {key}, {message}") from None
 
 
 def _distribution(
     entries: Record, old: Record, loops: tuple[int, ...], matmul: Matmul | None, target: Target
 ) -> Distribution:
-    intrinsic = _intrinsic(entries.named.get("mma_kind") or old.named.get("intrinsic"), target)
+    intrinsic = _intrinsic(
+        entries.named.get("mma_kind") or old.named.get("intrinsic"), matmul, target
+    )
     subgroups = _basis(entries, "subgroup_basis", len(loops))
     counted = old if "subgroup_m_count" in old.named else entries
     if subgroups is None and "subgroup_m_count" in counted.named:
@@ -221,7 +230,7 @@ def _checked_basis(key: str, counts: list[int], mapping: list[int] | None) -> Ba
     return Basis(tuple(counts), tuple(mapping))
 
 
-def _intrinsic(value: object, target: Target) -> Intrinsic | None:
+def _intrinsic(value: object, matmul: Matmul | None, target: Target) -> Intrinsic | None:
     if value is None:
         return None
     if not isinstance(value, Record):
@@ -234,8 +243,7 @@ def _intrinsic(value: object, target: Target) -> Intrinsic | None:
         return intrinsic.with_column_major_result() if transposed else intrinsic
     if name in target.intrinsics or (name.startswith("VDMFMA") and target.intrinsics):
         raise _UncheckableError(f"kconfig does not know the layout of {name}")
-    message = f"{name} does not exist on {target.name}: it cannot be compiled"
-    raise StructureError(rules.INTRINSIC_TARGET, message)
+    raise StructureError(rules.INTRINSIC_TARGET, describe_missing(name, matmul, target))
 
 
 def _current_name(name: str) -> str:
@@ -262,7 +270,7 @@ def _tile_and_fuse(config: IreeConfig, kernel: Kernel, target: Target) -> Strate
         nest, described = collapsed, "loops as an implicit GEMM"
     elif as_gemm and len(nest.reduction_loops) > 1:
         raise _UncheckableError("kconfig cannot tell how IREE collapses this op's loops")
-    intrinsic = _intrinsic(entries.named.get("mma_kind"), target)
+    intrinsic = _intrinsic(entries.named.get("mma_kind"), matmul_of(nest), target)
     if intrinsic and "subgroup" not in entries.named:
         raise StructureError(rules.MALFORMED_CONFIG, "TileAndFuse with mma_kind needs `subgroup`")
     workgroup, reduction, subgroup, thread, padding = (

@@ -32,6 +32,7 @@ from kconfig.ir.diagnostics import InputError
 from kconfig.ir.ops import op_attribute, op_name, op_offset
 from kconfig.kernel.named_ops import named_op
 from kconfig.kernel.nest import Element, Extent, Form, Index, LoopNest, Operand
+from kconfig.kernel.roles import attention_matmuls
 
 ATTENTION_OUTPUTS = {"iree_linalg_ext.attention": 1, "iree_linalg_ext.online_attention": 3}
 MOST_LOOPS = 32
@@ -90,14 +91,27 @@ def lift(op: Operation) -> LoopNest:
     operands = []
     for position, ((element, shape), indices) in enumerate(zip(typed, space.maps, strict=True)):
         if len(shape) != len(indices):
-            problem = f"operand {position} has rank {len(shape)}, but its map gives {len(indices)}"
-            raise _fault(op, f"{problem} subscripts")
+            problem = f"operand {position} has rank {len(shape)}, but its map is for rank"
+            raise _fault(op, f"{problem} {len(indices)}")
         operands.append(Operand(element, shape, indices))
     _check_results(op, op.operands[inputs:])
     extents = _extents(op, space.loops, operands)
     body = body_of(op, operands, inputs)
     ins, outs = tuple(operands[:inputs]), tuple(operands[inputs:])
-    return LoopNest(extents, space.reduction_loops, ins, outs, body, space.form)
+    nest = LoopNest(extents, space.reduction_loops, ins, outs, body, space.form)
+    if space.form is Form.ATTENTION:
+        _check_attention(nest)
+    return nest
+
+
+def _check_attention(nest: LoopNest) -> None:
+    scores, values = attention_matmuls(nest)
+    if len({*scores.loops, *values.loops}) < nest.rank or not all(
+        o.is_plain for o in nest.operands
+    ):
+        raise UnsupportedError("its maps are not those of two matrix products")
+    if any(all(nest.extents[d] == 1 for d in loops) for loops in (scores.k, values.k, values.n)):
+        raise UnsupportedError("it has only one key, or heads of one element")
 
 
 def _is_known(name: str) -> bool:

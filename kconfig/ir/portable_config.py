@@ -39,6 +39,8 @@ def encode_portable(schedule: Schedule, strategy: Portable) -> DictionaryAttr:
 
 
 def portable_faults(record: Record) -> list[Finding]:
+    if record.named.get("version", VERSION) != VERSION:
+        return []  # Its keys are not ours to judge.
     return structure.unknown_keys(record, (*_LAUNCH_KEYS, *_LAYOUT_KEYS), SCHEDULE)
 
 
@@ -47,7 +49,7 @@ def decode_portable(record: Record, nest: LoopNest) -> Strategy:
         message = f"{SCHEDULE} has version {version}, but this release reads version {VERSION}"
         raise StructureError(rules.MALFORMED_CONFIG, message)
     if not any(key in record.named for key in _LAYOUT_KEYS):
-        return LaunchOnly("it states no tile")
+        return LaunchOnly("the config states no tile")
     tile, threads, vector = (
         structure.loop_sizes(record, key, nest.rank, least=1) for key in _LAYOUT_KEYS[:3]
     )
@@ -71,10 +73,8 @@ def read_requests(op: Operation, nest: LoopNest) -> Requests:
         named={k: value_of(v) for k, v in op.attributes.items() if k.startswith("kconfig.")}
     )
     pin = stated.record(_PIN)
-    short = Record(positional=[key.removeprefix("kconfig.") for key in stated.named])
-    known = [key.removeprefix("kconfig.") for key in (SCHEDULE, _PIN, _CONSTRAINT, _CHUNKS, _MODE)]
     for finding in (
-        *structure.unknown_keys(short, known, "the op's set of kconfig attributes"),
+        *structure.unknown_keys(stated, (SCHEDULE, _PIN, _CONSTRAINT, _CHUNKS, _MODE), "the op"),
         *structure.unknown_keys(pin, ("threads", "intrinsic", "tile"), _PIN),
     ):
         raise StructureError(finding.rule, finding.message)
@@ -92,10 +92,11 @@ def read_requests(op: Operation, nest: LoopNest) -> Requests:
             raise StructureError(rules.POSITIVE_SIZE, f"{key} is {count}, but must be at least 1")
     parallel = len(nest.parallel_loops)
     constraint = structure.loop_sizes(stated, _CONSTRAINT, parallel, described="parallel loops")
+    tile = Record(named={f"{_PIN}'s tile": pin.named["tile"]} if "tile" in pin.named else {})
     return Requests(
         threads=threads,
         intrinsic=intrinsic and _canonical_name(intrinsic),
-        tile=structure.loop_sizes(pin, "tile", nest.rank) if "tile" in pin.named else (),
+        tile=next((structure.loop_sizes(tile, key, nest.rank) for key in tile.named), ()),
         split_constraint=constraint if _CONSTRAINT in stated.named else (),
         chunks=chunks,
         split_in_2d=str(mode).lower() == "2d",

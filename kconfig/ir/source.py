@@ -33,7 +33,7 @@ class Source:
         try:
             data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
         except OSError as error:
-            raise InputError(f"cannot read {name}: {error.strerror or error}") from error
+            raise InputError(f"cannot read the file: {error.strerror or error}") from error
         if data.startswith(_BYTECODE_MAGIC):
             raise InputError(f"{name} is MLIR bytecode; convert it to text with iree-opt first")
         if b"\0" in data:

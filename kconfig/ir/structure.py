@@ -21,15 +21,17 @@ class StructureError(Exception):
 
 
 def unknown_keys(record: Record, known: Collection[str], where: str) -> list[Finding]:
-    """Keys with a dot belong to some dialect, and are none of our business."""
+    """Keys with another dialect's prefix are none of our business."""
     found = []
     for key in (*record.named, *(flag for flag in record.positional if isinstance(flag, str))):
-        if key not in known and "." not in key:
-            nearest = get_close_matches(key, sorted(known), 1)
-            advice = f"; did you mean {nearest[0]}?" if nearest else ""
-            message = f"{where} has the unknown key {key}, which would have no effect{advice}"
-            found.append(Finding(rules.UNKNOWN_KEY, message))
+        if key not in known and ("." not in key or key.startswith("kconfig.")):
+            message = f"{where} has the unknown key {key}, which would have no effect"
+            found.append(Finding(rules.UNKNOWN_KEY, message + suggestion(key, known)))
     return found
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    return "".join(f"; did you mean {near}?" for near in get_close_matches(word, sorted(known), 1))
 
 
 def integers(value: object, key: str) -> tuple[int, ...]:

@@ -38,7 +38,9 @@ class Matmul:
         left, right, out = set(lhs.loops), set(rhs.loops), set(result.loops)
         groups = left & right & out, left & out - right, right & out - left, left & right - out
         batch, m, n, k = (tuple(sorted(group)) for group in groups)
-        return Matmul(lhs, rhs, result, batch, m, n, k)
+        # A convolution's intrinsic spans its channels, wherever the window loops stand.
+        plain = {index.plain_loop for index in lhs.indices}
+        return Matmul(lhs, rhs, result, batch, m, n, tuple(sorted(k, key=plain.__contains__)))
 
     @property
     def operands(self) -> tuple[Operand, Operand, Operand]:
@@ -105,6 +107,8 @@ def implicit_gemm(nest: LoopNest) -> LoopNest | None:
     matmul = matmul_of(nest)
     if matmul is None or not window_loops(nest) or not matmul.rhs.is_plain or not matmul.n:
         return None
+    if len(nest.reduction_loops) - len(window_loops(nest)) > 1:
+        return None  # IREE 3.14 hangs on more than one channel loop.
     image, weights, result = matmul.operands
     reduced = [place for place, d in enumerate(weights.loops) if d in nest.reduction_loops]
     if not matmul.m or reduced != list(range(reduced[0], reduced[-1] + 1)):

@@ -14,10 +14,13 @@ from kconfig.ir.ops import op_name
 from kconfig.ir.site import Site
 from kconfig.ir.structure import StructureError
 from kconfig.kernel.nest import Form
+from kconfig.kernel.roles import attention_matmuls, matmul_of
 from kconfig.passes.run import Run, run_in
 from kconfig.passes.verify_kernel_config import verify
+from kconfig.schedule.checks.intrinsic import describe_missing
+from kconfig.schedule.checks.requests import NO_INTRINSIC
 from kconfig.schedule.judge import findings
-from kconfig.schedule.rules import Ground
+from kconfig.schedule.rules import INTRINSIC_TARGET, Finding, Ground
 from kconfig.schedule.schedule import Case
 from kconfig.search.choose import Choice, choose
 
@@ -72,6 +75,11 @@ class KernelConfig(ModulePass):
 
     def _configure(self, run: Run, site: Site) -> str | None:
         """Returns why the kernel is skipped, if it is."""
+        pinned, root = site.kernel.requests.intrinsic, site.kernel.root
+        if pinned and pinned not in (NO_INTRINSIC, *site.target.intrinsics):
+            matmul = attention_matmuls(root)[0] if root.form is Form.ATTENTION else matmul_of(root)
+            missing = Finding(INTRINSIC_TARGET, describe_missing(pinned, matmul, site.target))
+            return _explain_failure(run, site, Choice(None, (missing,), 0))
         choice = _choose_once(site.kernel, site.target)
         if choice.schedule is None:
             return _explain_failure(run, site, choice)

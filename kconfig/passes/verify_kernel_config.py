@@ -63,6 +63,6 @@ def _nearest(site: Site, case: Case | None) -> list[str]:
     changes = []
     if nearest.workgroup_size != case.schedule.workgroup_size:
         changes.append(f"workgroup_size = {list(nearest.workgroup_size)}")
-    if nearest.subgroup_size != case.subgroup_size:
+    if nearest.subgroup_size != case.schedule.subgroup_size:
         changes.append(f"subgroup_size = {nearest.subgroup_size}")
     return [f"the nearest legal config has {' and '.join(changes)}"] if changes else []

@@ -65,5 +65,4 @@ def resident_workgroups(
     slots = minimum(per_simd * target.simds_per_unit, target.max_subgroups_per_unit)
     shared = round_up(shared_bytes + target.shared_reserved_bytes, target.shared_granule_bytes)
     by_memory = target.shared_bytes_per_unit // maximum(shared, 1)
-    fitting = minimum(minimum(slots // subgroups, by_memory), target.max_workgroups_per_unit)
-    return maximum(fitting, 1)
+    return minimum(minimum(slots // subgroups, by_memory), target.max_workgroups_per_unit)

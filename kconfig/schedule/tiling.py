@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kconfig.kernel.nest import Extent, LoopNest, Operand
-from kconfig.schedule.arrays import Ints, Sizes, ceil_div, is_zero, minimum, product, total
+from kconfig.schedule.arrays import Ints, Mask, Sizes, ceil_div, is_zero, minimum, product, total
 from kconfig.targets.intrinsics import Intrinsic
 
 ASSUMED_EXTENT = 1024
@@ -45,10 +45,10 @@ class Tiling:
             return 1
         return ceil_div(extent or assumed(self.nest.extents[loop]), self.stated[loop])
 
-    def is_ragged(self, loop: int) -> Ints:
-        """1 where the loop's last tile may reach past its end, else 0."""
+    def is_ragged(self, loop: int) -> Mask:
+        """Whether the loop's last tile may reach past its end."""
         extent = self.nest.extents[loop]
-        return 1 if extent is None else (self.trips(loop) * self.tile[loop] != extent) * 1
+        return extent is None or self.trips(loop) * self.tile[loop] != extent
 
 
 def assumed(extent: Extent) -> int:

@@ -57,7 +57,7 @@ def estimate_seconds(case: Case) -> Floats:
     resident = resident_workgroups(
         target, case.threads, case.subgroup_size, case.registers, case.shared_bytes
     )
-    together = np.minimum(per_unit, resident)
+    together = np.clip(resident, 1, per_unit)  # With too many registers one runs, and spills.
     steps = product(tiling.trips(loop) for loop in tiling.nest.reduction_loops)
     passes = 1 + len(case.kernel.row_passes)
     cycles = passes * (steps * _step_cycles(case, together) + _edge_cycles(case, together))

@@ -31,11 +31,12 @@ def nearest_legal(case: Case) -> Schedule | None:
 def _with_other_launch(case: Case) -> Schedule | None:
     schedule, target = case.schedule, case.target
     sizes = sorted(target.subgroup_sizes, key=lambda size: size != case.subgroup_size)
+    stated = [None] if schedule.subgroup_size is None else []
     counts = {int(case.threads)} | {
         size * subgroups for size in sizes for subgroups in range(1, _MOST_SUBGROUPS_TRIED + 1)
     }
     for threads in sorted(counts, key=lambda count: (abs(count - case.threads), count)):
-        for size in sizes if 0 < threads <= target.max_threads else ():
+        for size in (*stated, *sizes) if 0 < threads <= target.max_threads else ():
             other = replace(schedule, workgroup_size=(threads, 1, 1), subgroup_size=size)
             found = findings(replace(case, schedule=other))
             if all(not f.rule.is_error and f.rule not in _LAUNCH_WARNINGS for f in found):

@@ -58,6 +58,8 @@ class Scopes:
         if name.text in scope.values:
             raise InputError(f"redefinition of value {name.text}", name.start)
         scope.values[name.text] = values
+        if len(values) == 1 and SSAValue.is_valid_name(name.text[1:]):
+            values[0].name_hint = name.text[1:]
         for use in scope.forward.pop(name.text, ()):
             if use.block is scope.block:
                 raise InputError(f"{name.text} is used before its definition", use.token.start)

@@ -18,40 +18,51 @@ def fitting_intrinsics(matmul: Matmul, target: Target) -> list[Intrinsic]:
     return [known for known in target.usable_intrinsics if known.types == element_types(matmul)]
 
 
-def check_intrinsic(case: Case, intrinsic: Intrinsic, matmul: Matmul | None) -> Iterator[Verdict]:
-    target = case.target
+def describe_missing(name: str, matmul: Matmul | None, target: Target) -> str:
+    problem = f"{name} does not exist on the device: it cannot be compiled"
+    return f"{problem}; {_alternatives(matmul, target)}" if matmul else problem
+
+
+def _alternatives(matmul: Matmul, target: Target) -> str:
+    names = [known.name for known in fitting_intrinsics(matmul, target)]
+    return f"{target.name} has {' and '.join(names[:2]) or 'none'} for these types"
+
+
+def check_intrinsic(
+    case: Case, intrinsic: Intrinsic, matmul: Matmul | None, which: str = ""
+) -> Iterator[Verdict]:
+    """`which` names the product in messages, where the op has more than one."""
+    target, name = case.target, intrinsic.name + which
     yield rules.INTRINSIC_OP.broken_if(
         matmul is None or matmul.inner_loops is None,
         "{name} multiplies matrices, but this op is no product over M, N and K loops",
-        name=intrinsic.name,
+        name=name,
     )
     assert matmul is not None
-
-    def alternatives() -> str:
-        names = [known.name for known in fitting_intrinsics(matmul, target)]
-        return f"{target.name} has {' and '.join(names[:2]) or 'none'} for these types"
-
-    yield rules.INTRINSIC_TARGET.broken_if(
-        intrinsic.name not in target.intrinsics,
-        "{name} does not exist on the device: it cannot be compiled; {alternatives}",
-        name=intrinsic.name,
-        alternatives=alternatives,
+    exists = intrinsic.name in target.intrinsics
+    yield Verdict(
+        rules.INTRINSIC_TARGET, not exists, lambda: describe_missing(name, matmul, target)
     )
     yield rules.INTRINSIC_TYPE.broken_if(
         intrinsic.types != element_types(matmul),
         "{name} computes {own[0]} x {own[1]} -> {own[2]}, but the op is "
         "{actual[0]} x {actual[1]} -> {actual[2]}: it cannot be compiled; {alternatives}",
-        name=intrinsic.name,
+        name=name,
         own=intrinsic.types,
         actual=element_types(matmul),
-        alternatives=alternatives,
+        alternatives=lambda: _alternatives(matmul, target),
+    )
+    yield rules.MALFORMED_CONFIG.broken_if(
+        intrinsic.column_major and intrinsic.shape[0] != intrinsic.shape[1],
+        "col_major transposes the result of {name}, which is not square: it cannot be compiled",
+        name=name,
     )
     yield rules.SUBGROUP_SIZE.broken_if(
-        intrinsic.subgroup_size != case.subgroup_size
-        and intrinsic.name in target.intrinsics
+        exists
+        and intrinsic.subgroup_size != case.subgroup_size
         and case.subgroup_size in target.subgroup_sizes,
         "subgroup_size is {actual}, but {name} runs on {lanes} lanes: its results would be wrong",
         actual=case.subgroup_size,
-        name=intrinsic.name,
+        name=name,
         lanes=intrinsic.subgroup_size,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kconfig.schedule import rules
-from kconfig.schedule.arrays import Ints, any_of, ceil_div, product, round_up
+from kconfig.schedule.arrays import Ints, any_of, ceil_div, is_zero, product, round_up
 from kconfig.schedule.registers import register_budget
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
@@ -117,7 +117,11 @@ def check_footprint(case: Case) -> Iterator[Verdict]:
         actual=case.shared_bytes,
         limit=case.target.shared_bytes,
     )
-    if case.target.max_registers is not None:
+    nest, stated = case.tiling.nest, case.tiling.stated
+    unbounded = any(
+        n is None and is_zero(size) for n, size in zip(nest.extents, stated, strict=True)
+    )
+    if case.target.max_registers is not None and not unbounded:
         budget = register_budget(case.target, case.threads, case.subgroup_size)
         yield rules.REGISTER_SPILL.broken_if(
             case.registers > budget,

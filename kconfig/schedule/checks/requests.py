@@ -60,20 +60,24 @@ def check_split(case: Case) -> Iterator[Verdict]:
         root.parallel_loops, tiling.nest.parallel_loops, multiples, strict=True
     ):
         extent = root.extents[loop]
+        if multiple == 0:
+            message = "the split constraint on loop {loop} is 0, but must be at least 1"
+            yield rules.SPLIT_CONSTRAINT.broken_if(True, message, loop=loop)
+            return
+        tile = tiling.stated[own]
+        granule = multiple if is_zero(tile) else tile // np.gcd(tile, multiple) * multiple
         yield rules.SPLIT_CONSTRAINT.broken_if(
-            multiple == 0 or (extent or 0) % multiple != 0,
-            "the split constraint on loop {loop} is {multiple}, which does not divide its "
-            "{extent} elements",
+            (extent or 0) % multiple != 0,
+            "the split constraint on loop {loop} is {multiple}, which does not divide its {extent} "
+            "elements; with the tile, chunks would be multiples of {granule}",
             loop=loop,
             multiple=multiple,
-            extent=extent or "?",
+            extent=extent,
+            granule=granule,
         )
-        if multiple == 0:
-            return
         if loop in cut and extent:
-            tile = tiling.stated[own]
             extents.append(extent)
-            granules.append(extent if is_zero(tile) else minimum(np.lcm(tile, multiple), extent))
+            granules.append(extent if is_zero(tile) else minimum(granule, extent))
     if len(extents) < len(cut) or not cut:
         return
     allowed = product(
@@ -85,8 +89,8 @@ def check_split(case: Case) -> Iterator[Verdict]:
     counts = list(map(ceil_div, extents, granules))
     yield rules.SPLIT_CHUNKS.broken_if(
         product(counts) < wanted,
-        "tile and split constraint make chunks multiples of {granules}, so {extents} gives only "
-        "{possible} of the {wanted} chunks wanted",
+        "tile and split constraint make chunks multiples of {granules}, so loops of {extents} give "
+        "only {possible} of the {wanted} chunks wanted",
         granules=granules,
         extents=extents,
         possible=product(counts),
@@ -97,7 +101,8 @@ def check_split(case: Case) -> Iterator[Verdict]:
         finest = ceil_div(maximum(allowed, 1), wanted) * (product(extents) // maximum(allowed, 1))
         yield rules.SPLIT_BALANCE.broken_if(
             largest > _MOST_IMBALANCE * finest,
-            "chunks that are multiples of {granules} leave one with {largest} elements, where "
+            "chunks that are multiples of {granules} leave one with {largest} indices of the "
+            "cut loops, where "
             "{finest} would do: the other devices wait for it",
             granules=granules,
             largest=largest,

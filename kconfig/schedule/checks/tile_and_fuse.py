@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import matmul_of, window_loops
 from kconfig.schedule import rules
-from kconfig.schedule.arrays import any_of, is_zero
+from kconfig.schedule.arrays import is_zero
 from kconfig.schedule.checks.intrinsic import check_intrinsic
 from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
 from kconfig.schedule.rules import Verdict
@@ -54,10 +54,25 @@ def _check_intrinsic_tiles(case: Case, strategy: TileAndFuse) -> Iterator[Verdic
             tile=tiling.tile[loop],
             piece=(strategy.piece[loop] + is_zero(strategy.piece[loop])) * spans[loop],
         )
-    unpadded = [d for d in range(nest.rank) if not strategy.padding or is_zero(strategy.padding[d])]
+    for loop, extent in enumerate(nest.extents):
+        if strategy.padding and not is_zero(strategy.padding[loop]):
+            continue
+        ragged = tiling.is_ragged(loop) & (tiling.tile[loop] > 1)
+        # A dynamic size may be a multiple of the tile, and an odd K is sometimes peeled.
+        certain = extent and (loop in nest.parallel_loops or extent % spans[loop] == 0)
+        yield (rules.TILE_DISTRIBUTION if certain else _FRAGILE).broken_if(
+            ragged,
+            "loop {loop} has {extent} elements, a tile of {tile} and no `padding`: {consequence}",
+            loop=loop,
+            extent=extent or "?",
+            tile=tiling.tile[loop],
+            consequence="it cannot be compiled" if certain else "IREE 3.14 often fails on that",
+        )
+    assert strategy.intrinsic
     yield _FRAGILE.broken_if(
-        any_of((tiling.is_ragged(loop) == 1) & (tiling.tile[loop] > 1) for loop in unpadded),
-        "a tile does not divide its loop and has no `padding`",
+        strategy.intrinsic.virtual and any(f.outer != (1, 1) for f in strategy.intrinsic.fragments),
+        "IREE 3.14 often fails on {name} under TileAndFuse",
+        name=strategy.intrinsic.name,
     )
     yield _FRAGILE.broken_if(
         bool(window_loops(nest)), "an intrinsic on a convolution needs use_igemm_convolution"

@@ -3,19 +3,16 @@
 from collections.abc import Iterator
 
 from kconfig.kernel.nest import Form, LoopNest, Operand
-from kconfig.kernel.roles import window_loops
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import (
     Ints,
     Mask,
     Sizes,
     any_of,
-    is_zero,
     maximum,
     minimum,
     negate,
     product,
-    total,
     where,
 )
 from kconfig.schedule.checks.coverage import check_coverage
@@ -34,25 +31,28 @@ def check_vector_distribute(case: Case, strategy: VectorDistribute) -> Iterator[
     nest = case.kernel.root
     stages = strategy.stages(nest)
     yield whole_subgroups(case)
-    for stage in stages:
-        if stage.distribution.intrinsic:
-            yield from check_intrinsic(case, stage.distribution.intrinsic, stage.matmul)
     names = (" in qk_attrs", " in pv_attrs") if nest.form is Form.ATTENTION else ("",)
     for stage, name in zip(stages, names, strict=True):
-        yield from check_coverage(case, stage, name)
+        if stage.distribution.intrinsic:
+            yield from check_intrinsic(case, stage.distribution.intrinsic, stage.matmul, name)
+    # What follows from a thread count that is refused anyway would only distract.
+    refused = (case.threads % case.subgroup_size != 0) | (case.threads > case.target.max_threads)
+    for stage, name in zip(stages, names, strict=True):
+        for verdict in check_coverage(case, stage, name):
+            refused = refused | verdict.broken
+            yield verdict
     yield from _check_row_passes(case, strategy)
-    yield from _check_bounded(strategy, nest)
+    yield from _check_partial_reduction(strategy, nest)
     for position, operand, shape in strategy.copies(nest):
         yield rules.COPY_DISTRIBUTION.broken_if(
-            negate(_copy_distributes(operand, shape, case.threads))
-            & (case.threads % case.subgroup_size == 0),
+            negate(refused | _copy_distributes(operand, shape, case.threads)),
             "the {shape} tile of input {position} cannot be dealt evenly to {threads} threads for "
             "its copy to shared memory: it cannot be compiled",
             shape=lambda shape=shape: "x".join(map(str, shape)),
             position=position,
             threads=case.threads,
         )
-    yield from check_quirks(case, strategy, stages)
+    yield from check_quirks(case, strategy)
     subgroups: Ints = 1
     for stage in stages:
         subgroups = maximum(subgroups, product(stage.distribution.subgroups.counts))
@@ -60,40 +60,24 @@ def check_vector_distribute(case: Case, strategy: VectorDistribute) -> Iterator[
 
 
 def _check_row_passes(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
-    kernel = case.kernel
-    for position, row_pass in zip(kernel.row_passes, strategy.row_passes, strict=True):
-        op = kernel.fused[position]
+    for op, stage in strategy.row_pass_stages(case.kernel):
         what = "another reduction" if op.reduction_loops else "a consumer of whole rows"
         yield rules.UNCONFIGURED_OP.broken_if(
-            row_pass is None,
+            stage is None,
             "{what} runs in this kernel without a lowering_config of its own: it cannot be compiled",
             what=what,
         )
-        if row_pass:
-            yield from check_coverage(case, row_pass.stages(op)[0], f" of {what}")
+        if stage:
+            yield from check_coverage(case, stage, f" in {what}")
 
 
-def _check_bounded(strategy: VectorDistribute, nest: LoopNest) -> Iterator[Verdict]:
-    for loop, extent in enumerate(nest.extents):
-        tiles = strategy.reduction if loop in nest.reduction_loops else strategy.workgroup
-        yield rules.FRAGILE_CONFIG.broken_if(
-            extent is None and is_zero(tiles[loop]),
-            "loop {loop} is dynamic and not tiled, so its vectors have no size",
-            loop=loop,
-        )
+def _check_partial_reduction(strategy: VectorDistribute, nest: LoopNest) -> Iterator[Verdict]:
     yield rules.TILE_DISTRIBUTION.broken_if(
         strategy.partial and any_of(strategy.reduction[d] != 0 for d in nest.parallel_loops),
         "partial_reduction {tiles} tiles a parallel loop, but the reduction loops are {loops}: "
         "it cannot be compiled",
         tiles=list(strategy.reduction),
         loops=list(nest.reduction_loops),
-    )
-    windows = window_loops(nest)
-    strided = any(step != 1 for o in nest.inputs for i in o.indices for _, step in i.terms)
-    yield rules.FRAGILE_CONFIG.broken_if(
-        bool(windows) & (strided | (total(strategy.reduction[loop] != 1 for loop in windows) > 0)),
-        "VectorDistribute in IREE 3.14 takes convolutions only with unit strides and dilations, "
-        "and with window loops tiled to 1",
     )
 
 

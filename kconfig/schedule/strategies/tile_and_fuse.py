@@ -94,7 +94,7 @@ class TileAndFuse(Strategy):
     def _results(self, case: Case) -> Ints:
         """How many copies of the result tile sit in shared memory."""
         tiling, kernel = case.tiling, case.kernel
-        ragged = any_of(tiling.is_ragged(loop) == 1 for loop in tiling.nest.parallel_loops)
+        ragged = any_of(tiling.is_ragged(loop) for loop in tiling.nest.parallel_loops)
         if len(tiling.staged) < len(self.promoted):
             reused = ragged | kernel.has_consumer | (not tiling.nest.reduction_loops)
             return 2 - reused * 1

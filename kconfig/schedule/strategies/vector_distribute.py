@@ -1,6 +1,7 @@
 """IREE's VectorDistribute: every element of a tile belongs to a fixed lane of a fixed subgroup."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kconfig.kernel.kernel import Kernel
@@ -147,6 +148,21 @@ class VectorDistribute(Strategy):
             intrinsic=last.distribution.intrinsic,
         )
 
+    def row_pass_stages(self, kernel: Kernel) -> Iterator[tuple[LoopNest, Stage | None]]:
+        """Each row pass with its stage, if it has a config. Its rows are the root's tile."""
+        for position, own in zip(kernel.row_passes, self.row_passes, strict=True):
+            op, loops = kernel.fused[position], kernel.fused_loops[position]
+            if own is None:
+                yield op, None
+                continue
+            tiles = tuple(
+                self.workgroup[loop]
+                if loop in kernel.root.parallel_loops and loop is not None
+                else step
+                for loop, step in zip(loops, own.reduction, strict=True)
+            )
+            yield op, replace(own, workgroup=tiles).stages(op)[0]
+
     def copies(self, nest: LoopNest) -> list[tuple[int, Operand, Sizes]]:
         """Position, operand and tile shape of each input that is copied to shared memory."""
         stages = self.stages(nest)
@@ -167,12 +183,8 @@ class VectorDistribute(Strategy):
         if nest.form is Form.ATTENTION:
             buffers += _score_buffers(*stages)
         buffers += _scratch(stages[-1], nest)
-        for position, row_pass in zip(kernel.row_passes, self.row_passes, strict=True):
-            if row_pass:
-                op, loops = kernel.fused[position], kernel.fused_loops[position]
-                rows = tuple(0 if d is None else self.workgroup[d] for d in loops)
-                placed = VectorDistribute(rows, row_pass.reduction, row_pass.distributions)
-                buffers += _scratch(placed.stages(op)[0], op)
+        for op, stage in self.row_pass_stages(kernel):
+            buffers += _scratch(stage, op) if stage else []
         return total_bytes(buffers, self.options)
 
 

@@ -1,6 +1,7 @@
 """Candidates for IREE's VectorDistribute."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product as pairs
 
 import numpy as np
@@ -114,10 +115,13 @@ def with_lanes(kernel: Kernel, target: Target) -> Iterator[Schedule]:
         on_loops(nest.parallel_loops, tiles.tile),
         on_loops(stepped, tiles.tile),
         tuple(spread.over(loops) for loops in stages or [every_loop]),
-        partial=True,
+        partial=bool(stepped),
         row_passes=tuple(_row_pass(kernel, position, spread) for position in kernel.row_passes),
     )
-    yield flat(kernel, lanes * product(spread.subgroups), lanes, strategy)
+    schedule = flat(kernel, lanes * product(spread.subgroups), lanes, strategy)
+    yield schedule
+    if stages:  # IREE keeps no partial results over a dynamic number of keys.
+        yield replace(schedule, strategy=replace(strategy, partial=False))
 
 
 class _Spread:

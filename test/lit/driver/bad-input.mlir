@@ -76,7 +76,7 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 // An operand of another rank than its map.
 !v = tensor<64x64xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
-  // expected-error @below {{linalg.generic operand 0 has rank 2, but its map gives 1 subscripts}}
+  // expected-error @below {{linalg.generic operand 0 has rank 2, but its map is for rank 1}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}

@@ -40,7 +40,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error-re @below {{MFMA_F32_16x16x17_F16 does not exist{{.*}} [intrinsic-target]}}
+  // expected-error @below {{no config meets the op's pins: MFMA_F32_16x16x17_F16 does not exist on the device: it cannot be compiled; gfx942 has MFMA_F32_16x16x16_F16 and MFMA_F32_32x32x8_F16 for these types [intrinsic-target]}}
   %0 = linalg.matmul {kconfig.pin = {intrinsic = "MFMA_F32_16x16x17_F16"}}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
@@ -76,7 +76,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{tile [64, 64] has 2 sizes, but the op has 3 loops: sizes would land on the wrong loops [list-length]}}
+  // expected-error @below {{kconfig.pin's tile [64, 64] has 2 sizes, but the op has 3 loops: sizes would land on the wrong loops [list-length]}}
   %0 = linalg.matmul {kconfig.pin = {tile = [64, 64]}} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

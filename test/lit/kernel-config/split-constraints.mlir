@@ -46,7 +46,7 @@ func.func @two_d(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{no config meets the op's split: the split constraint on loop 0 is 96, which does not divide its 512 elements [split-constraint]}}
+  // expected-error @below {{no config meets the op's split: the split constraint on loop 0 is 96, which does not divide its 512 elements; with the tile, chunks would be multiples of 96 [split-constraint]}}
   %0 = linalg.matmul {kconfig.split_constraint = [96, 1]}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c

@@ -121,7 +121,7 @@ func.func @row_sum(%a: !rows, %c: !sums) -> !sums {
 !q = tensor<8x1024x64xf16>
 func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
   %scale = arith.constant 0.125 : f16
-  // expected-error @below {{subgroup_basis has the mapping [0, 1, 3, 5], but each loop needs a position of its own among the 5 counts: parts of each tile would have no owner [basis]}}
+  // expected-error @below {{in pv_attrs, subgroup_basis has the mapping [0, 1, 3, 5], but each loop needs a position of its own among the 5 counts: parts of each tile would have no owner [basis]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = iree_linalg_ext.attention <indexing_maps = [
       affine_map<(b, m, k1, k2, n) -> (b, m, k1)>,

@@ -80,7 +80,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !b = tensor<3x3x64x64xf16>
 !c = tensor<2x32x32x64xf32>
 func.func @conv(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{MFMA_F32_16x16x17_F16 does not exist on gfx942: it cannot be compiled [intrinsic-target]}}
+  // expected-error @below {{MFMA_F32_16x16x17_F16 does not exist on the device: it cannot be compiled; gfx942 has MFMA_F32_16x16x16_F16 and MFMA_F32_32x32x8_F16 for these types [intrinsic-target]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.conv_2d_nhwc_hwcf {compilation_info = #config}
       ins(%a, %b : !a, !b) outs(%c : !c) -> !c
@@ -104,7 +104,7 @@ func.func @conv(%a: !a, %b: !b, %c: !c) -> !c {
 !q = tensor<8x1024x64xf16>
 func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
   %scale = arith.constant 0.125 : f16
-  // expected-error @below {{MFMA_F32_16x16x32_F16 does not exist on the device: it cannot be compiled; gfx942 has MFMA_F32_16x16x16_F16 and MFMA_F32_32x32x8_F16 for these types [intrinsic-target]}}
+  // expected-error @below {{MFMA_F32_16x16x32_F16 in qk_attrs does not exist on the device: it cannot be compiled; gfx942 has MFMA_F32_16x16x16_F16 and MFMA_F32_32x32x8_F16 for these types [intrinsic-target]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = iree_linalg_ext.attention <indexing_maps = [
       affine_map<(b, m, k1, k2, n) -> (b, m, k1)>,

@@ -104,7 +104,7 @@ func.func @conv(%a: !a, %b: !b, %c: !c) -> !c {
 !q = tensor<8x1024x64xf16>
 func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
   %scale = arith.constant 0.125 : f16
-  // expected-error @below {{MFMA_F32_16x16x16_BF16 computes bf16 x bf16 -> f32, but the op is f16 x f16 -> f32: it cannot be compiled; gfx942 has MFMA_F32_16x16x16_F16 and MFMA_F32_32x32x8_F16 for these types [intrinsic-type]}}
+  // expected-error @below {{MFMA_F32_16x16x16_BF16 in pv_attrs computes bf16 x bf16 -> f32, but the op is f16 x f16 -> f32: it cannot be compiled; gfx942 has MFMA_F32_16x16x16_F16 and MFMA_F32_32x32x8_F16 for these types [intrinsic-type]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = iree_linalg_ext.attention <indexing_maps = [
       affine_map<(b, m, k1, k2, n) -> (b, m, k1)>,

@@ -29,7 +29,7 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 !b = tensor<512x512xf16>
 !c = tensor<192x512xf32>
 func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-warning @below {{chunks that are multiples of [64] leave one with 128 elements, where 96 would do: the other devices wait for it [split-balance]}}
+  // expected-warning @below {{chunks that are multiples of [64] leave one with 128 indices of the cut loops, where 96 would do: the other devices wait for it [split-balance]}}
   %0 = linalg.matmul {compilation_info = #config, kconfig.chunks = 2}
       ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
@@ -58,7 +58,7 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 !b = tensor<512x512xf32>
 !c = tensor<160x512xf32>
 func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-warning @below {{chunks that are multiples of [32] leave one with 64 elements, where 40 would do: the other devices wait for it [split-balance]}}
+  // expected-warning @below {{chunks that are multiples of [32] leave one with 64 indices of the cut loops, where 40 would do: the other devices wait for it [split-balance]}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.chunks = 4}
       ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c

@@ -27,7 +27,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{tile and split constraint make chunks multiples of [64], so [512] gives only 8 of the 9 chunks wanted [split-chunks]}}
+  // expected-error @below {{tile and split constraint make chunks multiples of [64], so loops of [512] give only 8 of the 9 chunks wanted [split-chunks]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {compilation_info = #config, kconfig.chunks = 9}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
@@ -63,7 +63,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{tile and split constraint make chunks multiples of [64, 64], so [512, 512] gives only 64 of the 65 chunks wanted [split-chunks]}}
+  // expected-error @below {{tile and split constraint make chunks multiples of [64, 64], so loops of [512, 512] give only 64 of the 65 chunks wanted [split-chunks]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {compilation_info = #config, kconfig.chunks = 65, kconfig.split_mode = "2d"}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
@@ -93,7 +93,7 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 !b = tensor<512x512xf32>
 !c = tensor<384x512xf32>
 func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{tile and split constraint make chunks multiples of [96], so [384] gives only 4 of the 5 chunks wanted [split-chunks]}}
+  // expected-error @below {{tile and split constraint make chunks multiples of [96], so loops of [384] give only 4 of the 5 chunks wanted [split-chunks]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.split_constraint = [48, 1], kconfig.chunks = 5}
       ins(%a, %b : !a, !b) outs(%c : !c) -> !c
@@ -109,7 +109,7 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 !b = tensor<512x512xf32>
 !c = tensor<96x512xf32>
 func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{tile and split constraint make chunks multiples of [96], so [96] gives only 1 of the 2 chunks wanted [split-chunks]}}
+  // expected-error @below {{tile and split constraint make chunks multiples of [96], so loops of [96] give only 1 of the 2 chunks wanted [split-chunks]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.split_constraint = [48, 1]}
       ins(%a, %b : !a, !b) outs(%c : !c) -> !c

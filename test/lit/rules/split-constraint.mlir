@@ -27,7 +27,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{the split constraint on loop 0 is 96, which does not divide its 512 elements [split-constraint]}}
+  // expected-error @below {{the split constraint on loop 0 is 96, which does not divide its 512 elements; with the tile, chunks would be multiples of 192 [split-constraint]}}
   %0 = linalg.matmul {compilation_info = #config, kconfig.split_constraint = [96, 1]}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
@@ -45,7 +45,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{the split constraint on loop 0 is 0, which does not divide its 512 elements [split-constraint]}}
+  // expected-error @below {{the split constraint on loop 0 is 0, but must be at least 1 [split-constraint]}}
   %0 = linalg.matmul {compilation_info = #config, kconfig.split_constraint = [0, 1]}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
@@ -59,7 +59,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf32>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{the split constraint on loop 1 is 3, which does not divide its 512 elements [split-constraint]}}
+  // expected-error @below {{the split constraint on loop 1 is 3, which does not divide its 512 elements; with the tile, chunks would be multiples of 96 [split-constraint]}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.split_constraint = [32, 3]}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c

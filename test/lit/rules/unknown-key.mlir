@@ -79,7 +79,8 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error-re @below {{VectorDistribution{{.*}}; did you mean VectorDistribute? [unknown-key]}}
+  // expected-error @below {{there is no pipeline VectorDistribution; did you mean VectorDistribute? [unknown-key]}}
+  // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }
@@ -152,7 +153,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf32>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{the op's set of kconfig attributes has the unknown key chunk, which would have no effect; did you mean chunks? [unknown-key]}}
+  // expected-error @below {{the op has the unknown key kconfig.chunk, which would have no effect; did you mean kconfig.chunks? [unknown-key]}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.chunk = 4}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c

@@ -67,7 +67,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
   // expected-error @below {{workgroup_size [64, 32, 1] has 2048 threads, but the device allows 1024: the kernel cannot launch [thread-limit]}}
-  // expected-remark @below {{only the launch limits were checked, not the grid, tiles, ownership or shared memory: it states no tile}}
+  // expected-remark @below {{only the launch limits were checked, not the grid, tiles, ownership or shared memory: the config states no tile}}
   %0 = linalg.matmul {kconfig.schedule = {workgroup_size = [64, 32, 1]}}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c

@@ -40,7 +40,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
   // expected-error @below {{subgroup_size is 32, but the device's subgroups have 16 threads: lanes and subgroups would be counted wrongly [subgroup-size]}}
-  // expected-remark @below {{only the launch limits were checked, not tiles, ownership or shared memory: kconfig has no model of the pipeline}}
+  // expected-remark @below {{only the launch limits were checked, not tiles, ownership or shared memory: kconfig has no model of the pipeline #iree_gpu.spirv_pipeline<BaseVectorize>}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }
