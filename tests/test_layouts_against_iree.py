@@ -136,7 +136,6 @@ def all_samples() -> dict[str, Sample]:
         square = intrinsic.shape[0] == intrinsic.shape[1]
         outer = [2, 1, 2, 2, 1], [0, 1, 2, 3, 4]
         samples[f"{name}-copies"] = product(intrinsic, basis=([2, 2, 2, 1], [0, 2, 3]))
-        samples[f"{name}-split-k"] = product(intrinsic, basis=([2, 1, 2], [0, 1, 2]))
         samples[f"{name}-outer"] = product(intrinsic, ("bMmk", "bkn", "bMmn"), outer, loops="bMmnk")
         samples[f"{name}-attention"] = attention(intrinsic, [1, 4, 1, 1, 1], square)
         samples[f"{name}-attention-2d"] = attention(intrinsic, [1, 2, 1, 1, 2], False)

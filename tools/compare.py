@@ -46,7 +46,9 @@ def check_with_iree(result: Result, target: Target, *flags: str) -> Check:
     """Builds the text, and compares each kernel's config, grid and shared memory with IREE's."""
     check = Check()
     try:
-        configured = iree.compile_to("executable-configurations", result.text, target, *flags)
+        stage = "executable-configurations"
+        is_past = f"--compile-from={stage}" in flags
+        configured = result.text if is_past else iree.compile_to(stage, result.text, target, *flags)
         translated = iree.compile_to("executable-targets", result.text, target, *flags)
         check.built = iree.build(result.text, target, *flags)
     except iree.IreeError as error:

@@ -79,6 +79,10 @@ def check_random(seed: int) -> Line:
                 iree.build(result.text, target)
             flags = [compare.FROM_DISPATCHES]
             result = compare.configure(iree.compile_to("executable-sources", text, target), target)
+        if any("executable-configurations" in each.message for each in result.diagnostics):
+            later = iree.compile_to("executable-configurations", text, target)
+            flags = ["--compile-from=executable-configurations"]
+            result = compare.configure(later, target, overwrite=True)
         faults = compare.check_with_iree(result, target, *flags).faults
     except iree.IreeError as error:
         faults = [f"IREE fails: {error}"]

@@ -98,7 +98,8 @@ class _Draw:
         config = (
             f"compilation_info = #iree_codegen.compilation_info<lowering_config = {lowering}, "
             f"translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline"
-            f"<{self.pipeline}> workgroup_size = {[threads // y // z, y, z]} subgroup_size = {lanes}"
+            f"<{self.pipeline}> workgroup_size = {[threads // y // z, y, z]} "
+            f"subgroup_size = {lanes}"
             + f", {{gpu_pipeline_options = {options}}}" * bool(self.options)
             + ">>"
         )

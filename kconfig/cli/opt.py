@@ -82,10 +82,10 @@ def _pipeline(parser: argparse.ArgumentParser, specs: list[str]) -> list["Module
                 parser.error(f"unknown pass {spec.name!r}; there are {', '.join(_PASSES)}")
             for option, values in spec.parameters.items():
                 if option in ("flat", "overwrite") and list(values) not in ([True], [False]):
-                    parser.error(f"the option {option} must be {option}=true or {option}=false")
+                    parser.error(f"in the pipeline: write {option}=true or {option}=false")
             pipeline.append(known[spec.name].from_spec(spec))
     except (ArgSpecParseError, ValueError) as error:
-        parser.error(f"in the pipeline: {error}")
+        parser.error(f"in the pipeline: {str(error).splitlines()[-1].strip()}")
     return pipeline
 
 

@@ -31,7 +31,11 @@ def split_file(arguments: argparse.Namespace) -> int:
         return 1
     for skipped in (outcome for outcome in outcomes if outcome.status == "skipped"):
         _say(path, skipped.line, "warning", f"{skipped.op} is not split: {skipped.reason}")
-    kernels = [(o, o.case) for o in outcomes if o.case and o.status in ("configured", "kept")]
+    kernels = [
+        (o, o.site.as_written(o.case))
+        for o in outcomes
+        if o.case and o.site and not o.site.obstacle
+    ]
     if not kernels:
         _say(path, None, "error", "the file has no kernel to split")
         return 1
@@ -53,6 +57,7 @@ def split_file(arguments: argparse.Namespace) -> int:
 def _split(path: str, outcome: Outcome, case: Case) -> KernelSplit:
     kernel, requests = case.kernel, case.kernel.requests
     wanted = requests.chunks or 1
+    names = outcome.site.assembly.tensor_names if outcome.site else {}
     boxes = split_nest(
         kernel.root,
         case.parallel_tiles,
@@ -60,7 +65,7 @@ def _split(path: str, outcome: Outcome, case: Case) -> KernelSplit:
         constraint=requests.split_constraint,
         in_2d=requests.split_in_2d,
     )
-    check_disjoint_writes(kernel, boxes, outcome.tensor_names)
+    check_disjoint_writes(kernel, boxes, names)
     if len(boxes) < wanted:
         shortfall = f"{outcome.op} gives only {len(boxes)} of the {wanted} chunks wanted"
         _say(path, outcome.line, "note", shortfall)
@@ -68,7 +73,7 @@ def _split(path: str, outcome: Outcome, case: Case) -> KernelSplit:
         gather = f"{outcome.op} reads a tensor from inside a body; no region is listed for it"
         _say(path, outcome.line, "warning", gather)
     chunks = [KernelChunk(box, case.grid(box.size), chunk_regions(kernel, box)) for box in boxes]
-    return KernelSplit(outcome.function, outcome.op, outcome.line, outcome.tensor_names, chunks)
+    return KernelSplit(outcome.function, outcome.op, outcome.line, names, chunks)
 
 
 def _say(path: str, line: int | None, level: str, message: str) -> None:

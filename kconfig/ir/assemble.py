@@ -5,6 +5,7 @@ from dataclasses import replace
 from xdsl.ir import Operation, SSAValue
 
 from kconfig.ir.launches import Launch, inits_of, inputs_of, results_of, users_of
+from kconfig.ir.ops import op_name
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import LoopNest, Operand
 
@@ -23,12 +24,14 @@ class Assembly:
         stored: set[int] = set()
         written: set[int] = set()
         loaded: set[int] = set()
+        gathered: set[SSAValue] = set()
         root = launch.nests[launch.root]
         for op in launch.ops:
             if launch.nests[op].is_fill and op is not launch.root and not self._is_read(op):
                 continue  # It is repeated in front of each op that starts from it.
             nest = self._numbered(op)
             loaded |= {nest.inputs[position].tensor for position in nest.loaded_inputs} - written
+            gathered |= set(_gathered(op))
             written |= {output.tensor for output in nest.outputs}
             stored |= {
                 output.tensor
@@ -39,7 +42,8 @@ class Assembly:
                 root = nest
             else:
                 self._append(op, nest)
-        self.kernel = Kernel(root, tuple(self._fused), frozenset(stored), len(loaded | stored))
+        buffers = len(loaded | stored | {self._numbers.get(value, value) for value in gathered})
+        self.kernel = Kernel(root, tuple(self._fused), frozenset(stored), buffers)
 
     def _append(self, op: Operation, nest: LoopNest) -> None:
         self.fused_ops.append(op)
@@ -84,6 +88,12 @@ class Assembly:
                 self._append(
                     fill, replace(nest, outputs=(replace(nest.outputs[0], tensor=number),))
                 )
+
+
+def _gathered(op: Operation) -> list[SSAValue]:
+    """The tensors that the op's body reads at indices of its own making."""
+    loads = (inner for inner in op.walk() if op_name(inner) in ("tensor.extract", "memref.load"))
+    return [load.operands[0] for load in loads if load.operands]
 
 
 def _label(value: SSAValue, fallback: str) -> str:

@@ -4,16 +4,17 @@ Outside a dispatch, IREE first folds, merges, reorders and fuses loops. Some of 
 the config and so change what its lists mean; others drop it in silence.
 """
 
+import re
 from dataclasses import dataclass, replace
 from math import prod
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, OpResult
 
 from kconfig.ir.launches import Launch, covers, inputs_of, users_of
-from kconfig.ir.ops import op_name
+from kconfig.ir.ops import op_name, op_text
 from kconfig.kernel.kernel import Requests
 from kconfig.kernel.nest import Form, Index, LoopNest, Operand
-from kconfig.kernel.roles import WIDENING_CASTS, Kind, kind_of, matmul_of
+from kconfig.kernel.roles import WIDENING_CASTS, Kind, is_wide, kind_of, matmul_of
 
 _RESHAPES = "tensor.expand_shape", "tensor.collapse_shape", "tensor.cast"
 _REBUILT = "linalg.transpose", "linalg.copy"
@@ -99,15 +100,29 @@ def why_config_is_dropped(launch: Launch) -> str | None:
     return None
 
 
+def has_blocked_loops(launch: Launch) -> bool:
+    """Whether a dispatch's dynamic size is a known multiple, which IREE makes a loop of its own."""
+    if launch.function is None or None not in launch.nests[launch.root].extents:
+        return False
+    for op in launch.function.walk():
+        size = op.operands[0] if op_name(op).endswith("workload.ordinal") and op.operands else None
+        if isinstance(size, OpResult) and op_name(size.op) == "util.assume.int":
+            facts = op_text(size.op).split("%")[size.index + 1 : size.index + 2]
+            if any(int(n) > 1 for text in facts for n in re.findall(r"udiv = (\d{1,19})", text)):
+                return True
+    return False
+
+
 def row_consumers(launch: Launch) -> tuple[list[Operation], bool]:
     """The ops that spread a reduction's result over rows again, and whether each stays as it is.
 
     IREE runs them in the reduction's kernel, and needs a config on each.
     """
     nests, root = launch.nests, launch.nests[launch.root]
-    matmul = matmul_of(root)
-    if kind_of(root) not in (Kind.REDUCTION, Kind.CONTRACTION) or (matmul and matmul.inner_loops):
+    if kind_of(root) not in (Kind.REDUCTION, Kind.CONTRACTION):
         return [], True
+    # A matrix product can take TileAndFuse instead, which needs no config on its consumers.
+    is_matmul = (matmul := matmul_of(root)) is not None and is_wide(matmul, root)
 
     def is_elementwise(op: object) -> bool:
         return isinstance(op, Operation) and op in nests and not nests[op].reduction_loops
@@ -118,7 +133,7 @@ def row_consumers(launch: Launch) -> tuple[list[Operation], bool]:
         producer = pending.pop()
         for op in (user for user in users_of(producer) if user not in seen):
             seen.add(op)
-            if op_name(op) in _RESHAPES:
+            if op_name(op) in _RESHAPES and not is_matmul:
                 pending.append(op)
             elif is_elementwise(op):
                 pairs = zip(nests[op].operands, op.operands, strict=True)
@@ -127,7 +142,7 @@ def row_consumers(launch: Launch) -> tuple[list[Operation], bool]:
                 (found if wide else pending).append(op)
     neighbours = [n for op in found for n in (*users_of(op), *(v.owner for v in inputs_of(op)))]
     stable = users_of(launch.root) == found and len(found) == 1 and 1 not in root.extents
-    return found, not found or (stable and not any(map(is_elementwise, neighbours)))
+    return found, is_matmul or not found or (stable and not any(map(is_elementwise, neighbours)))
 
 
 def _is_named_contraction(launch: Launch) -> bool:

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 
 from kconfig.ir.diagnostics import InputError
 from kconfig.ir.fields import FieldsError, Record, parse_value
-from kconfig.ir.ops import op_name, op_offset, op_text
+from kconfig.ir.ops import op_offset, op_text
 from kconfig.targets.overrides import with_overrides
 from kconfig.targets.table import find_target, named_target, target_names
 from kconfig.targets.target import Target, TargetError
@@ -34,12 +34,10 @@ def stated_targets(op: Operation) -> tuple[Target, ...]:
         raise InputError(f"in #iree_gpu.target: {error}", op_offset(op)) from None
 
 
-def other_backend(op: Operation) -> str | None:
-    """The back end of an executable variant that is not for a GPU."""
-    match = op_name(op) == "hal.executable.variant" and _BACKEND.search(op_text(op))
-    if not match or match[1] in _LLVMGPU_BACKENDS or match[1].endswith("spirv"):
-        return None
-    return match[1]
+def other_backends(op: Operation) -> list[str]:
+    """The back ends that the op's own attributes name and that are not for a GPU."""
+    names = dict.fromkeys(_BACKEND.findall(op_text(op)))
+    return [name for name in names if name not in _LLVMGPU_BACKENDS and not name.endswith("spirv")]
 
 
 def refined(requested: Target, stated: Target) -> Target:

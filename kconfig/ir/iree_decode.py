@@ -1,4 +1,4 @@
-"""From IREE's `lowering_config` and `translation_info`, in any release's spelling, to a strategy."""
+"""From IREE's `lowering_config` and `translation_info`, in old or new spelling, to a strategy."""
 
 import re
 from dataclasses import dataclass, replace
@@ -43,6 +43,7 @@ _PIPELINES = [
     "WinogradVectorize",
     "TileAndFuse",
 ]
+_DECODED = "VectorDistribute", "TileAndFuse"
 _PRODUCTS = "qk_attrs", "pv_attrs"
 
 
@@ -86,11 +87,25 @@ class IreeConfig:
         for config in (self.lowering, *products, *self.row_passes):
             if config.name == "#iree_gpu.lowering_config":
                 found += structure.unknown_keys(config.entries, _LOWERING_KEYS, "lowering_config")
+        if (
+            self.pipeline == "TileAndFuse"
+            and {"mma_kind", "thread"} <= self.lowering.entries.named.keys()
+        ):
+            message = "`thread` beside mma_kind moves the accumulator to shared memory"
+            found.append(Finding(rules.FRAGILE_CONFIG, message))
+        is_current = bool(self.translation.record("pipeline"))
+        if (
+            is_current
+            and self.pipeline in _DECODED
+            and "subgroup_size" not in self.translation.named
+        ):
+            message = "translation_info has no subgroup_size, which IREE needs here"
+            found.append(Finding(rules.MALFORMED_CONFIG, message))
         return found
 
 
 def decode_iree(config: IreeConfig, kernel: Kernel, target: Target) -> Strategy:
-    decode = {"VectorDistribute": _vector_distribute, "TileAndFuse": _tile_and_fuse}
+    decode = dict(zip(_DECODED, (_vector_distribute, _tile_and_fuse), strict=True))
     is_ours = config.translation.record("pipeline").name == "#iree_gpu.pipeline"
     if is_ours and config.pipeline not in _PIPELINES:
         advice = structure.suggestion(config.pipeline, _PIPELINES)
@@ -150,7 +165,7 @@ def _vector_distribute(config: IreeConfig, kernel: Kernel, target: Target) -> St
     return replace(
         _with_tiles(entries, nest, distributions, config.described_loops),
         promoted=structure.positions(entries, "promote_operands", len(nest.operands), "operands"),
-        options=_options(config, entries),
+        options=_options(config, entries, target),
         row_passes=tuple(row_passes),
     )
 
@@ -173,10 +188,12 @@ def _product(config: IreeConfig, key: str, matmul: Matmul, target: Target) -> Di
         message = f"attention needs decomposition_config with a lowering_config in {key}"
         raise StructureError(rules.MALFORMED_CONFIG, message)
     try:
-        return _distribution(entries, old_schedule, matmul.loops, matmul, target)
+        distribution = _distribution(entries, old_schedule, matmul.loops, matmul, target)
     except StructureError as error:
         message = error.finding.message.replace("the op has", "this product has")
         raise StructureError(error.finding.rule, f"in {key}, {message}") from None
+    # Before products had configs of their own, Q, K and V were always promoted.
+    return distribution if entries else replace(distribution, promoted=(0, 1)[key == "pv_attrs" :])
 
 
 def _distribution(
@@ -252,12 +269,18 @@ def _current_name(name: str) -> str:
     return re.sub(r"^WMMA_(?=\w+_16x16x16_)", "WMMAR3_", name)
 
 
-def _options(config: IreeConfig, entries: Record) -> PipelineOptions:
+def _options(config: IreeConfig, entries: Record, target: Target) -> PipelineOptions:
+    types, promoted = (entries.named.get(key) for key in ("promotion_types", "promote_operands"))
+    if isinstance(types, list) and isinstance(promoted, list) and len(types) != len(promoted):
+        message = (
+            f"promotion_types has {len(types)} entries, but promote_operands has {len(promoted)}"
+        )
+        raise StructureError(rules.LIST_LENGTH, message)
     options = config.settings.record("gpu_pipeline_options")
     return PipelineOptions(
         prefetch_stages=structure.integer(options, "prefetch_num_stages") or 0,
         pads_rows=options.named.get("no_reduce_shared_memory_bank_conflicts") != "true",
-        direct_loads="use_global_load_dma" in repr(entries.named.get("promotion_types")),
+        direct_loads=target.direct_loads and "use_global_load_dma" in repr(types),
     )
 
 
@@ -273,9 +296,10 @@ def _tile_and_fuse(config: IreeConfig, kernel: Kernel, target: Target) -> Strate
     intrinsic = _intrinsic(entries.named.get("mma_kind"), matmul_of(nest), target)
     if intrinsic and "subgroup" not in entries.named:
         raise StructureError(rules.MALFORMED_CONFIG, "TileAndFuse with mma_kind needs `subgroup`")
-    workgroup, reduction, subgroup, thread, padding = (
+    padding = structure.loop_sizes(entries, "padding", nest.rank, least=1, described=described)
+    workgroup, reduction, subgroup, thread = (
         structure.loop_sizes(entries, key, nest.rank, described=described)
-        for key in ("workgroup", "reduction", "subgroup", "thread", "padding")
+        for key in ("workgroup", "reduction", "subgroup", "thread")
     )
     structure.loop_sizes(entries, "padding_conv", kernel.root.rank)
     return TileAndFuse(
@@ -287,8 +311,8 @@ def _tile_and_fuse(config: IreeConfig, kernel: Kernel, target: Target) -> Strate
         promoted=structure.positions(
             entries, "promote_operands", max(len(nest.operands), 3), "operands"
         ),
-        padding=padding if any(padding) else (),
+        padding=padding if "padding" in entries.named else (),
         implicit_gemm=nest is not kernel.root,
         adds_initial_value_last="convert_acc_gemm" in entries.positional,
-        options=_options(config, entries),
+        options=_options(config, entries, target),
     )

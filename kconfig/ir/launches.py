@@ -187,6 +187,10 @@ class _Grouping:
         leads = "compilation_info" in op.attributes or any(
             key.startswith("kconfig.") for key in op.attributes
         )
+        if self.nests[op].is_fill and not all(
+            user in self.nests and user.parent is op.parent for user in users_of(op)
+        ):
+            return False  # Something outside any kernel needs it in memory.
         return not self.nests[op].reduction_loops and not leads
 
     def _grow(self, root: Operation) -> Launch:
@@ -248,8 +252,17 @@ class _Grouping:
         if op in self.taken or not self._follows(op):
             return False
         nest = self.nests[op]
-        read = [o for o, v in zip(nest.operands, op.operands, strict=True) if v.owner is producer]
-        return len({operand.indices for operand in read}) == 1 and covers(nest, read[0].loops)
+        read = [o for o, v in zip(nest.inputs, inputs_of(op), strict=True) if v.owner is producer]
+        owners = (value.owner for value in op.operands if value.owner is not producer)
+        # It joins the last of the kernels that it needs, so that launches stay in program order.
+        waits = any(
+            isinstance(other, Operation)
+            and not self._follows(other)
+            and self.place.get(other, 0) > self.place[producer]
+            for other in owners
+        )
+        alike = len({operand.indices for operand in read}) == 1
+        return not waits and alike and read[0].is_plain and covers(nest, read[0].loops)
 
 
 def covers(nest: LoopNest, loops: tuple[int, ...]) -> bool:

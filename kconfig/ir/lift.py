@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from math import prod
 
 from xdsl.dialects.builtin import (
@@ -30,7 +31,7 @@ from xdsl.ir.affine import (
 from kconfig.ir.bodies import body_of
 from kconfig.ir.diagnostics import InputError
 from kconfig.ir.ops import op_attribute, op_name, op_offset
-from kconfig.kernel.named_ops import named_op
+from kconfig.kernel.named_ops import NAMED_OPS, named_op
 from kconfig.kernel.nest import Element, Extent, Form, Index, LoopNest, Operand
 from kconfig.kernel.roles import attention_matmuls
 
@@ -39,6 +40,8 @@ MOST_LOOPS = 32
 """Four times the loops of a 3-D convolution."""
 _MOST_ITERATIONS = 2**56
 """Leaves room in the rules' 64-bit arithmetic for padding and for bytes per element."""
+_TYPO_LIKENESS = 0.85
+"""A slip of a letter or two, and not a sibling such as `scaled_contract`."""
 _ELEMENTWISE = frozenset(
     "abs add ceil copy div div_unsigned elementwise elemwise_binary elemwise_unary erf exp fill "  # noqa: SIM905
     "floor log map max min mul negf powf reciprocal round rsqrt select sqrt square sub tanh".split()
@@ -78,7 +81,9 @@ def lift(op: Operation) -> LoopNest:
     """Raises `InputError` for an op that contradicts itself, and `UnsupportedError`."""
     name = op_name(op).removeprefix("linalg.")
     if not _is_known(name):
-        raise UnsupportedError(f"kconfig has no model of {op_name(op)}")
+        near = get_close_matches(name, ["generic", *NAMED_OPS], 1, _TYPO_LIKENESS)
+        advice = "".join(f"; did you mean linalg.{known}?" for known in near)
+        raise UnsupportedError(f"kconfig has no model of {op_name(op)}{advice}")
     inputs = input_count(op)
     if not 0 <= inputs < len(op.operands):
         raise _fault(op, "has no outputs")
@@ -110,8 +115,6 @@ def _check_attention(nest: LoopNest) -> None:
         o.is_plain for o in nest.operands
     ):
         raise UnsupportedError("its maps are not those of two matrix products")
-    if any(all(nest.extents[d] == 1 for d in loops) for loops in (scores.k, values.k, values.n)):
-        raise UnsupportedError("it has only one key, or heads of one element")
 
 
 def _is_known(name: str) -> bool:
@@ -127,6 +130,8 @@ def _space(op: Operation, name: str, ranks: list[int], inputs: int) -> _Space:
     stated = _stated_maps(op)
     named = named_op(name)
     if name == "generic" or name == "contract" or name in ATTENTION_OUTPUTS:
+        if stated is None and name in ATTENTION_OUTPUTS:
+            raise UnsupportedError("it has no indexing_maps, so its config would have no loops")
         if stated is None:
             raise _fault(op, "has no indexing_maps")
     elif named and not stated:

@@ -71,6 +71,20 @@ class Site:
         kernel = replace(self.assembly.kernel, root=self._view.nest)
         return replace(kernel, requests=self._view.translate(requests))
 
+    def as_written(self, case: Case) -> Case:
+        """The same tiles on the op's loops as they stand in the file, for naming regions."""
+        view = self._view
+        if self.obstacle or view.nest == view.written:
+            return case
+        loops = (view.groups[loop][-1] for loop in view.nest.parallel_loops)
+        tiles = dict(zip(loops, case.parallel_tiles, strict=True))
+        workgroup = tuple(tiles.get(loop, 1) or 0 for loop in range(view.written.rank))
+        kernel = replace(
+            self.assembly.kernel, requests=read_requests(self.launch.root, view.written)
+        )
+        strategy = LaunchOnly("its loops are not IREE's", workgroup)
+        return Case(kernel, case.target, replace(case.schedule, strategy=strategy))
+
     @property
     def row_pass_ops(self) -> list[Operation]:
         return [self.assembly.fused_ops[position] for position in self.kernel.row_passes]
@@ -88,8 +102,8 @@ class Site:
     @property
     def reads_thread_ids(self) -> bool:
         """Whether the function gives the workgroup's axes a meaning of its own."""
-        function = self.launch.function if self.launch.is_dispatch else None
-        return any(op_name(op) in _THREAD_QUERIES for op in (function or self.launch.root).walk())
+        scope = self.launch.function or self.launch.root
+        return any(op_name(op) in _THREAD_QUERIES for op in scope.walk())
 
     def stated(self) -> Stated:
         try:
@@ -138,14 +152,19 @@ class Site:
         return self._with_launch(translations[0], strategy, faults, needs_size)
 
     def dropping(self) -> list[Finding]:
-        if not self.awaits_dispatch:
+        if self.awaits_dispatch:
+            why = dispatch_formation.why_config_is_dropped(self.launch)
+            stage = "executable-sources` instead"
+        elif not self.function_with_translation and dispatch_formation.has_blocked_loops(
+            self.launch
+        ):
+            why = "splits a dynamic loop by its known divisor"
+            stage = "executable-configurations` with overwrite=true instead"
+        else:
             return []
-        why = dispatch_formation.why_config_is_dropped(self.launch)
-        message = (
-            f"IREE is likely to drop this config when it {why}; configure the output of "
-            "`iree-compile --compile-to=executable-sources` instead"
-        )
-        return [Finding(rules.CONFIG_DROPPED, message)] if why else []
+        message = f"IREE is likely to drop this config when it {why}; configure the output of"
+        advice = f"`iree-compile --compile-to={stage}"
+        return [Finding(rules.CONFIG_DROPPED, f"{message} {advice}")] if why else []
 
     def _with_launch(
         self, record: Record, strategy: Strategy, faults: list[Finding], needs_size: bool

@@ -1,5 +1,6 @@
 """Checks of a config's structure: its keys, and the form and length of its lists."""
 
+import re
 from collections.abc import Collection
 from difflib import get_close_matches
 from math import prod
@@ -8,6 +9,10 @@ from kconfig.ir.fields import Record
 from kconfig.schedule import rules
 from kconfig.schedule.rules import Finding, Rule
 
+_NAMED_CONFIG = re.compile(
+    r'(?<![\w.])([\w.]++)"?\s*+=\s*+#iree_(?:codegen|gpu)\.'
+    r"(compilation_info|translation_info|lowering_config|pipeline_options)\b"
+)
 _LARGEST_PRODUCT = 2**48
 """Of one list's entries: far past any real tile, and small enough for exact arithmetic."""
 
@@ -28,6 +33,16 @@ def unknown_keys(record: Record, known: Collection[str], where: str) -> list[Fin
             message = f"{where} has the unknown key {key}, which would have no effect"
             found.append(Finding(rules.UNKNOWN_KEY, message + suggestion(key, known)))
     return found
+
+
+def misnamed_configs(text: str) -> list[Finding]:
+    """IREE's config attributes in an op's text that stand under a name that IREE does not read."""
+    return [
+        Finding(rules.UNKNOWN_KEY, f"IREE ignores a config named {key}; did you mean {wanted}?")
+        for key, kind in _NAMED_CONFIG.findall(text)
+        for wanted in ["gpu_" * (kind == "pipeline_options") + kind]
+        if key != wanted
+    ]
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
@@ -58,7 +73,7 @@ def loop_sizes(
     sizes = integers(record.named[key], key)
     if len(sizes) != loops:
         message = f"{key} {list(sizes)} has {len(sizes)} sizes, but the op has {loops} {described}"
-        raise StructureError(rules.LIST_LENGTH, f"{message}: sizes would land on the wrong loops")
+        raise StructureError(rules.LIST_LENGTH, f"{message}: sizes may land on the wrong loops")
     if min(sizes, default=least) < least:
         message = f"{key} {list(sizes)} has the size {min(sizes)}, but the least is {least}"
         raise StructureError(rules.POSITIVE_SIZE, message)

@@ -9,7 +9,7 @@ from kconfig.kernel.nest import Index
 
 @dataclass(frozen=True)
 class NamedOp:
-    """One letter is one loop. In an operand, `[hy]` is the subscript `h * stride + y * dilation`."""
+    """One letter is one loop. In an operand, `[hy]` stands for `h * stride + y * dilation`."""
 
     loops: str
     operands: tuple[str, ...]
@@ -77,6 +77,7 @@ _TABLE = {
     "pooling_ndhwc": "ndhwczyx: n[dz][hy][wx]c zyx ndhwc",
 }
 
+NAMED_OPS = tuple(_TABLE)
 POOLING = re.compile(r"(pooling_[a-z]+)_(sum|max|min|max_unsigned|min_unsigned)")
 
 

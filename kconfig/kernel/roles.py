@@ -1,5 +1,6 @@
 """What kind of op a loop nest is, and what part each loop plays, from its maps and body alone."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
@@ -10,6 +11,10 @@ from kconfig.kernel.nest import Form, Index, LoopNest, Operand
 WIDENING_CASTS = frozenset({"arith.extf", "arith.extsi"})
 """Casts that a matrix intrinsic does itself. It has none for `extui`: its integers are signed."""
 _CASTS = WIDENING_CASTS | {"arith.extui", "arith.truncf", "arith.sitofp", "arith.uitofp"}
+
+_WIDE = 16
+"""The rows and columns of most intrinsics."""
+_COMBINER = re.compile(r"arith\.(add|mul|max|min|and|or|xor)[a-z]*|pooling_.*")
 
 
 class Kind(StrEnum):
@@ -137,6 +142,24 @@ def implicit_gemm(nest: LoopNest) -> LoopNest | None:
         inputs=(filters, patches) if channels_first else (patches, filters),
         outputs=(over(result, list(result.loops)),),
     )
+
+
+def is_wide(matmul: Matmul, nest: LoopNest) -> bool:
+    """Whether rows, columns and terms each fill an intrinsic. A dynamic size is taken to."""
+    sides = matmul.m, matmul.n, matmul.k
+    return all(prod(nest.extents[loop] or _WIDE for loop in side) >= _WIDE for side in sides)
+
+
+def can_share_reduction(nest: LoopNest) -> bool:
+    """Whether partial results can be merged: each is one associative op on its own accumulator."""
+    if nest.form is not Form.STRUCTURED or not nest.reduction_loops:
+        return True
+    steps = dict(enumerate(nest.body.steps, len(nest.operands)))
+    for accumulator, result in enumerate(nest.body.results, len(nest.inputs)):
+        readers = [number for number, step in steps.items() if accumulator in step.arguments]
+        if readers != [result] or not _COMBINER.fullmatch(steps[readers[0]].name):
+            return False
+    return True
 
 
 def _is_multiply_add(nest: LoopNest, casts: frozenset[str]) -> bool:

@@ -29,21 +29,25 @@ class FlattenWorkgroupSize(ModulePass):
             for site in run.sites(op):
                 if site.is_configured:
                     _flatten(run, site)
+                elif site.launch.root not in run.outcomes:
+                    run.record(site.launch, "skipped", "it has no config")
 
 
 def _flatten(run: Run, site: Site) -> None:
     stated, root = site.stated(), site.launch.root
     case = stated.case
+    errors = [f for f in (*stated.faults, *(findings(case) if case else ())) if f.rule.is_error]
+    status = run.status_of_config(root)
+    run.record(site.launch, status, case=None if errors else case, site=site)
     if not case or not isinstance(case.schedule.strategy, VectorDistribute | Portable):
         return
     flat = replace(case, schedule=case.schedule.flattened())
     if flat.schedule == case.schedule:
         return
-    errors = (f for f in (*stated.faults, *findings(case), *findings(flat)) if f.rule.is_error)
-    if reason := next(errors, None) or site.reads_thread_ids:
-        why = "the kernel reads its thread ids itself" if reason is True else reason
+    errors += [finding for finding in findings(flat) if finding.rule.is_error]
+    if errors or site.reads_thread_ids:
+        why = errors[0] if errors else "the kernel reads its thread ids itself"
         run.say(Level.REMARK, root, f"workgroup_size is left as it is: {why}")
         return
     write_workgroup_size(site, (int(flat.threads), 1, 1))
-    if earlier := run.outcomes.get(root):
-        run.outcomes[root] = replace(earlier, case=flat)
+    run.record(site.launch, status, case=flat, site=site)

@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass
 from kconfig.ir.annotate import write_schedule
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.ops import op_name
+from kconfig.ir.portable_config import SCHEDULE
 from kconfig.ir.site import Site
 from kconfig.ir.structure import StructureError
 from kconfig.kernel.nest import Form
@@ -20,7 +21,7 @@ from kconfig.passes.verify_kernel_config import verify
 from kconfig.schedule.checks.intrinsic import describe_missing
 from kconfig.schedule.checks.requests import NO_INTRINSIC
 from kconfig.schedule.judge import findings
-from kconfig.schedule.rules import INTRINSIC_TARGET, Finding, Ground
+from kconfig.schedule.rules import BUFFER_LIMIT, CONFIG_DROPPED, INTRINSIC_TARGET, Finding, Ground
 from kconfig.schedule.schedule import Case
 from kconfig.search.choose import Choice, choose
 
@@ -62,13 +63,16 @@ class KernelConfig(ModulePass):
 
     def _visit(self, run: Run, site: Site) -> str | None:
         """Returns why the kernel is left to the compiler, if it is."""
-        earlier = run.outcomes.get(site.launch.root)
         keeps = site.is_configured and not self.overwrite
         reason = None if keeps else _why_left_alone(site) or self._configure(run, site)
+        if keeps and site.target.iree_codegen and SCHEDULE in site.launch.root.attributes:
+            message = f"IREE ignores the {SCHEDULE} that is kept; overwrite=true replaces it"
+            run.report(site.launch.root, Finding(CONFIG_DROPPED, message))
+        if reason and not keeps and "kconfig.pin" in site.launch.root.attributes:
+            run.say(Level.ERROR, site.launch.root, f"no config meets the op's pins: {reason}")
+            return None
         if keeps or (reason and site.is_configured):
-            verify(
-                run, site, "configured" if earlier and earlier.status == "configured" else "kept"
-            )
+            verify(run, site, run.status_of_config(site.launch.root))
         elif reason:
             run.record(site.launch, "skipped", reason)
         return reason
@@ -105,6 +109,14 @@ def _why_left_alone(site: Site) -> str | None:
     root = launch.nests[launch.root]
     if root.form is Form.SOFTMAX:
         return "IREE takes it apart first, and drops any config on it"
+    if root.form is Form.ATTENTION:
+        scores, values = attention_matmuls(root)
+        if any(all(root.extents[d] == 1 for d in side) for side in (scores.k, values.k, values.n)):
+            return (
+                "IREE 3.14 cannot distribute attention over one key, or with heads of one element"
+            )
+    if launch.is_dispatch and not launch.root.results:
+        return "it is on buffers, and IREE's pipelines for these configs work on tensors"
     if launch.is_dispatch or site.kernel.requests.pins_anything or site.kernel.requests.splits:
         return None
     if root.is_fill:
@@ -119,16 +131,20 @@ def _why_left_alone(site: Site) -> str | None:
 
 
 def _explain_failure(run: Run, site: Site, choice: Choice) -> str | None:
-    """An error where the user or the device forbids every config; else the compiler may know one."""
+    """An error where user or device forbids every config; else the compiler may know one."""
     root, requests = site.launch.root, site.kernel.requests
     asked = requests.pins_anything or requests.splits
-    binding = any(f.rule.ground is Ground.DEVICE for f in choice.obstacles)
+    # IREE has pipelines of its own for what ours cannot fit, but none with fewer buffers.
+    binding = any(
+        f.rule is BUFFER_LIMIT or (f.rule.ground is Ground.DEVICE and not site.target.iree_codegen)
+        for f in choice.obstacles
+    )
     causes = "; ".join(map(str, choice.obstacles[:2])) or "no strategy fits this op"
     if asked:
         what = "pins" if requests.pins_anything else "split"
         run.say(Level.ERROR, root, f"no config meets the op's {what}: {causes}")
-    elif binding and not site.target.iree_codegen:
-        run.say(Level.ERROR, root, f"no config fits {site.target.name}: {causes}")
+    elif binding:
+        run.say(Level.ERROR, root, f"no config found that fits {site.target.name}: {causes}")
     else:
         return f"kconfig has no legal config for it: {causes}"
     return None

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import StringAttr
@@ -13,8 +13,9 @@ from xdsl.utils.exceptions import DiagnosticException
 from kconfig.ir.assemble import Assembly
 from kconfig.ir.diagnostics import Diagnostic, InputError, Level
 from kconfig.ir.launches import Launch, find_launches
-from kconfig.ir.ops import op_attribute, op_name, op_offset
+from kconfig.ir.ops import op_attribute, op_name, op_offset, op_text
 from kconfig.ir.site import Site
+from kconfig.ir.structure import misnamed_configs
 from kconfig.kernel.roles import kind_of
 from kconfig.passes.target_choice import TargetChoice
 from kconfig.schedule.rules import Finding
@@ -45,7 +46,7 @@ class Outcome:
     """configured, kept, fused or skipped."""
     reason: str | None = None
     case: Case | None = None
-    tensor_names: dict[int, str] = field(default_factory=dict)
+    site: Site | None = None
 
 
 class Run:
@@ -61,12 +62,18 @@ class Run:
         launches = list(find_launches(module, self._fits))
         self._refuse_frontend_dialects(module, fatal=not launches)
         self.targets.check(module)
-        for launch in launches:
+        absorbed: set[Operation] = set()
+        for launch in (each for each in launches if each.root not in absorbed):
             target = self.targets.of(launch.root)
             if isinstance(target, Target):
-                yield Site(launch, target)
+                site = Site(launch, target)
+                absorbed.update(launch.ops)  # A site takes in the consumers that IREE will fuse.
+                self._report_misnamed_configs(launch)
+                yield site
             else:
                 self.record(launch, "skipped", f"it is compiled for {target}, not for a GPU")
+                message = f"the kernels that are compiled for {target} are left alone"
+                self.say(Level.NOTE, module, message)
 
     def say(self, level: Level, op: Operation, message: str, *notes: str) -> None:
         """Each message stands once, however many passes come upon its cause."""
@@ -84,7 +91,7 @@ class Run:
         status: str,
         reason: str | None = None,
         case: Case | None = None,
-        tensor_names: dict[int, str] | None = None,
+        site: Site | None = None,
     ) -> None:
         symbol = launch.function and op_attribute(launch.function, "sym_name")
         function = symbol.data if isinstance(symbol, StringAttr) else ""
@@ -93,9 +100,19 @@ class Run:
             line = self._line_of(offset) if self._line_of and offset is not None else None
             named = function, op_name(op), line, str(kind_of(nest)) if nest else None
             if op is launch.root:
-                self.outcomes[op] = Outcome(*named, status, reason, case, tensor_names or {})
+                self.outcomes[op] = Outcome(*named, status, reason, case, site)
             else:
                 self.outcomes[op] = Outcome(*named, "fused")
+
+    def status_of_config(self, root: Operation) -> str:
+        """A config counts as kept unless an earlier pass of this run has written it."""
+        earlier = self.outcomes.get(root)
+        return "configured" if earlier and earlier.status == "configured" else "kept"
+
+    def _report_misnamed_configs(self, launch: Launch) -> None:
+        for op in filter(None, (*launch.ops, launch.function if launch.is_dispatch else None)):
+            for finding in misnamed_configs(op_text(op)):
+                self.report(op, finding)
 
     def _fits(self, launch: Launch) -> bool:
         target = self.targets.of(launch.root)

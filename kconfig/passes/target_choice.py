@@ -5,8 +5,8 @@ from collections.abc import Callable
 from xdsl.ir import Operation
 
 from kconfig.ir.diagnostics import Diagnostic, InputError, Level
-from kconfig.ir.file_target import other_backend, refined, stated_targets
-from kconfig.ir.ops import op_name, op_offset, op_text
+from kconfig.ir.file_target import other_backends, refined, stated_targets
+from kconfig.ir.ops import op_name, op_offset
 from kconfig.targets.table import named_target
 from kconfig.targets.target import Target
 
@@ -20,12 +20,12 @@ class TargetChoice:
         self.used: list[Target] = []
         """In the order of first use."""
         self._say = say
-        self._stated: dict[Operation, dict[Target, Operation]] = {}
+        self._known_holders: dict[Operation, list[Operation]] = {}
         self._chosen: dict[Operation, Target | str] = {}
 
     def check(self, module: Operation) -> None:
         """Raises `InputError` if the file is only for other architectures than the user's."""
-        stated = self._in_file(module)
+        stated = {t: op for op in reversed(self._holders(module)) for t in stated_targets(op)}
         if self.requested and stated and all(t.arch != self.requested.arch for t in stated):
             own = " and ".join(dict.fromkeys(target.arch for target in stated))
             message = f"the file is for {own}, but the target {self.requested.name} is"
@@ -44,40 +44,48 @@ class TargetChoice:
 
     def main(self) -> Target:
         """The one target that a report names at its top."""
-        stated = (target for targets in self._stated.values() for target in targets)
+        stated = (
+            t for ops in self._known_holders.values() for op in ops for t in stated_targets(op)
+        )
         return next(iter(self.used), self.requested) or next(stated, named_target(DEFAULT_TARGET))
 
     def _choose(self, op: Operation) -> Target | str:
         while True:
-            if backend := other_backend(op):
-                return backend
-            if op_name(op) in _HOLDERS and (stated := stated_targets(op)):
-                return self._among(dict.fromkeys(stated, op))
+            if op_name(op) in _HOLDERS and (stated_targets(op) or other_backends(op)):
+                return self._among([op])
             if (parent := op.parent_op()) is None:
-                return self._among(self._in_file(op))
+                # An op outside any variant is compiled for every device that the file declares.
+                holders = self._holders(op)
+                devices = [holder for holder in holders if op_name(holder) == "util.global"]
+                return self._among(devices or [h for h in holders if stated_targets(h)])
             op = parent
 
-    def _among(self, stated: dict[Target, Operation]) -> Target:
-        requested = self.requested
-        if requested and (same := next((t for t in stated if t.arch == requested.arch), None)):
-            return refined(requested, same)
-        if len(archs := list(dict.fromkeys(target.arch for target in stated))) > 1:
-            message = f"the file is for {' and '.join(archs)}: choose one with --target"
-            raise InputError(message, op_offset(next(iter(stated.values()))))
-        if not stated and not requested and not self.used:
-            self._say(
-                Diagnostic(Level.NOTE, f"no target given or in the file; using {DEFAULT_TARGET}")
+    def _among(self, holders: list[Operation]) -> Target | str:
+        stated = [target for op in holders for target in stated_targets(op)]
+        others = [name for op in holders for name in other_backends(op)]
+        if len(names := list(dict.fromkeys([*(target.arch for target in stated), *others]))) > 1:
+            raise InputError(
+                f"the file is for {' and '.join(names)}, and one config cannot serve them all: "
+                "configure the output of `iree-compile --compile-to=executable-sources`",
+                op_offset(holders[0]),
             )
-        return next(iter(stated), requested) or named_target(DEFAULT_TARGET)
+        if others:
+            return others[0]
+        if stated:
+            refines = self.requested and self.requested.arch == stated[0].arch
+            return refined(self.requested, stated[0]) if refines and self.requested else stated[0]
+        if not self.requested and not self.used:
+            message = f"no target given or in the file; using {DEFAULT_TARGET}"
+            self._say(Diagnostic(Level.NOTE, message))
+        return self.requested or named_target(DEFAULT_TARGET)
 
-    def _in_file(self, module: Operation) -> dict[Target, Operation]:
-        if module not in self._stated:
-            holders = (
+    def _holders(self, module: Operation) -> list[Operation]:
+        """The ops that name a device."""
+        if module not in self._known_holders:
+            self._known_holders[module] = [
                 op
                 for op in module.walk()
-                if op_name(op) in _HOLDERS
-                or (op_name(op) == "util.global" and "hal.device" in op_text(op))
-            )
-            found = [(target, op) for op in holders for target in stated_targets(op)]
-            self._stated[module] = dict(reversed(found))
-        return self._stated[module]
+                if op_name(op) in (*_HOLDERS, "util.global")
+                and (stated_targets(op) or other_backends(op))
+            ]
+        return self._known_holders[module]

@@ -28,10 +28,9 @@ class VerifyKernelConfig(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         with run_in(ctx, self.target) as run:
             for site in run.sites(op):
-                earlier = run.outcomes.get(site.launch.root)
                 if site.is_configured:
-                    verify(run, site, earlier.status if earlier else "kept")
-                elif not earlier:
+                    verify(run, site, run.status_of_config(site.launch.root))
+                elif site.launch.root not in run.outcomes:
                     run.record(site.launch, "skipped", "it has no config")
 
 
@@ -50,8 +49,7 @@ def verify(run: Run, site: Site, status: str) -> None:
         unchecked = f"{'' if strategy.workgroup else 'the grid, '}tiles, ownership or shared memory"
         message = f"only the launch limits were checked, not {unchecked}: {strategy.why}"
         run.say(Level.REMARK, root, message)
-    names = {} if site.obstacle else site.assembly.tensor_names
-    run.record(site.launch, status, case=None if errors else case, tensor_names=names)
+    run.record(site.launch, status, case=None if errors else case, site=site)
 
 
 def _nearest(site: Site, case: Case | None) -> list[str]:

@@ -10,8 +10,9 @@ from kconfig.schedule.checks.portable import check_portable
 from kconfig.schedule.checks.requests import check_pins, check_split
 from kconfig.schedule.checks.tile_and_fuse import check_tile_and_fuse
 from kconfig.schedule.checks.vector_distribute import check_vector_distribute
-from kconfig.schedule.rules import Finding, Verdict
+from kconfig.schedule.rules import SPLIT_CHUNKS, Finding, Verdict
 from kconfig.schedule.schedule import Case
+from kconfig.schedule.strategies.launch_only import LaunchOnly
 from kconfig.schedule.strategies.portable import Portable
 from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse
 from kconfig.schedule.strategies.vector_distribute import VectorDistribute
@@ -44,5 +45,10 @@ def _all_verdicts(case: Case) -> Iterator[Verdict]:
         yield from check_strategy(case, strategy)
         yield from check_footprint(case)
         yield from check_pins(case)
+    if not isinstance(strategy, LaunchOnly) or strategy.workgroup:
         yield from check_split(case)
+    elif strategy.why and case.kernel.requests.splits:
+        yield SPLIT_CHUNKS.broken_if(
+            True, "the op is to be split, but the config's tile is unknown"
+        )
     yield from check_grid(case)

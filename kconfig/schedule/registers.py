@@ -19,8 +19,13 @@ def hardware_lanes(subgroup_size: int) -> int:
     return subgroup_size if subgroup_size > 1 else _UNSTATED_LANES
 
 
-def estimate_registers(tiling: Tiling, threads: Ints, subgroup_size: int) -> Ints:
-    """Accumulators, one step's inputs, and the data on its way to shared memory."""
+def estimate_registers(
+    tiling: Tiling, threads: Ints, subgroup_size: int, *, least: bool = False
+) -> Ints:
+    """Accumulators, one step's inputs, and the data on its way to shared memory.
+
+    For the `least` figure, a compiler that is short of registers loads inputs as it needs them.
+    """
     nest, intrinsic = tiling.nest, tiling.intrinsic
     lanes = subgroup_size if intrinsic else 1
     accumulator_bytes = max(nest.accumulator.bytes, _REGISTER_BYTES)
@@ -32,10 +37,13 @@ def estimate_registers(tiling: Tiling, threads: Ints, subgroup_size: int) -> Int
         held = held + ceil_div(2 * region_elements(scores, tiling.share) * accumulator_bytes, lanes)
     # Some intrinsics want each input in more than one lane.
     distinct = intrinsic.fragments[0].lanes[0] * intrinsic.fragments[0].lanes[1] if intrinsic else 1
-    loaded = [
-        tiling.vector[loop] if loop in nest.reduction_loops and not tiling.unrolls_steps else size
-        for loop, size in enumerate(tiling.share)
-    ]
+    at_once = intrinsic.shape[2] if intrinsic else 1
+    loaded = list(tiling.share)
+    for loop in nest.reduction_loops:
+        if least:
+            loaded[loop] = minimum(loaded[loop], at_once)
+        elif not tiling.unrolls_steps:
+            loaded[loop] = tiling.vector[loop]
     for position in nest.loaded_inputs:
         operand = nest.inputs[position]
         size = operand.element.bytes if intrinsic else max(operand.element.bytes, _REGISTER_BYTES)

@@ -106,6 +106,27 @@ def split_nest(
     return _split(Box((0,) * len(size), size), cut, chunks)
 
 
+def split_outcome(
+    sizes: Sequence[int], granules: Sequence[int], chunks: int, volume: int
+) -> tuple[int, int]:
+    """How many chunks cutting these dimensions gives, and the indices in the largest."""
+    counts = _counts(sizes, granules, chunks, volume)
+    longest = (
+        min(-(-size // (granule * count)) * granule, size)
+        for size, granule, count in zip(sizes, granules, counts, strict=True)
+    )
+    return prod(counts), prod(longest)
+
+
+def _counts(
+    sizes: Sequence[int], granules: Sequence[int], chunks: int, volume: int
+) -> Sequence[int]:
+    most = [-(-size // granule) for size, granule in zip(sizes, granules, strict=True)]
+    if len(sizes) == 2:
+        return _counts_2d(chunks, (sizes[0], sizes[1]), (most[0], most[1]), volume)
+    return [min(chunks, limit) for limit in most]
+
+
 def _check_count(chunks: int) -> None:
     if not 1 <= chunks <= MOST_CHUNKS:
         raise SplitError(f"the chunk count must be from 1 to {MOST_CHUNKS}, not {chunks}")
@@ -144,11 +165,7 @@ def _listed(values: Sequence[Extent]) -> str:
 def _split(whole: Box, granules: Mapping[int, int], chunks: int) -> list[Box]:
     """Cuts the dimensions that `granules` names. The later one varies fastest."""
     sizes = [whole.size[dimension] or 1 for dimension in granules]
-    most = [-(-size // granule) for size, granule in zip(sizes, granules.values(), strict=True)]
-    counts: Sequence[int] = [min(chunks, limit) for limit in most]
-    if len(granules) == 2:
-        volume = prod(filter(None, whole.size))
-        counts = _counts_2d(chunks, (sizes[0], sizes[1]), (most[0], most[1]), volume)
+    counts = _counts(sizes, list(granules.values()), chunks, prod(filter(None, whole.size)))
     spans: list[Sequence[tuple[int, Extent]]] = [
         [span] for span in zip(whole.offset, whole.size, strict=True)
     ]

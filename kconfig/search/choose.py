@@ -1,5 +1,6 @@
 """The choice of one schedule: what the rules leave, ranked by the cost model."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -63,15 +64,17 @@ def choose(
 
 def _best_of(case: Case, count: int, score: Callable[[Case], Floats]) -> tuple[_Rank, int]:
     penalties: Array = np.zeros(count, np.int64)
+    cut_short = False
     for verdict in verdicts(case):
+        cut_short = verdict.rule.final and bool(np.all(verdict.broken))
         if verdict.broken is not False:
             wasteful = verdict.rule.ground is Ground.WASTEFUL
             weight = 1 if wasteful else _PIN_MISSED if verdict.rule is rules.PIN else _REFUSED
             penalties += weight * verdict.broken
     least = int(penalties.min())
     finalists = np.flatnonzero(penalties == least)
-    if least >= _REFUSED:
-        return _Rank(least, 0), int(finalists[0])
+    if least >= _REFUSED and cut_short:
+        return _Rank(least, math.inf), int(finalists[0])
     scores = score(Case(case.kernel, case.target, select(case.schedule, finalists)))
     rounded = np.round(np.log(np.broadcast_to(scores, finalists.shape)), _SCORE_DIGITS)
     return _Rank(least, float(rounded.min())), int(finalists[rounded.argmin()])
@@ -87,10 +90,9 @@ def _candidate_groups(kernel: Kernel, target: Target) -> list[Iterator[Schedule]
     )
     lanes = vector_distribute.with_lanes(kernel, target)
     threads = tile_and_fuse.with_threads(kernel, target)
-    if kernel.row_passes:
-        return [lanes, threads]
     if kernel.requests.intrinsic == NO_INTRINSIC:
         matrices = chain()
     if is_wide_product(kernel.root):
         return [matrices, threads, lanes]
-    return [chain(matrices, lanes, threads)]
+    # With a thread for each row, a second pass over the row would crawl.
+    return [lanes, threads] if kernel.row_passes else [chain(matrices, lanes, threads)]

@@ -46,8 +46,8 @@ _SETUP_INSTRUCTIONS = 40
 """Each thread's decoding of its ids."""
 _SOFTMAX_INSTRUCTIONS = 12
 """Per score: scale, maximum, subtraction, a quarter-rate exponential, sum and narrowing."""
-_SPILL_SLOWDOWN = 4
-"""Of a kernel that has twice the registers that fit."""
+_SPILL_SLOWDOWN = 2
+"""Of a kernel that is just short of registers; it grows with the shortfall."""
 
 
 def estimate_seconds(case: Case) -> Floats:
@@ -62,7 +62,9 @@ def estimate_seconds(case: Case) -> Floats:
     passes = 1 + len(case.kernel.row_passes)
     cycles = passes * (steps * _step_cycles(case, together) + _edge_cycles(case, together))
     budget = register_budget(target, case.threads, case.subgroup_size)
-    cycles = cycles * (1 + _SPILL_SLOWDOWN * np.maximum(case.registers / budget - 1, 0))
+    cycles = cycles * np.where(
+        case.registers > budget, _SPILL_SLOWDOWN * case.registers / budget, 1
+    )
     on_chip = np.ceil(per_unit / together) * cycles / (target.clock_ghz * 1e9)
     from_memory = _unique_bytes(case) / (target.memory_gb_per_second * 1e9)
     seconds: Floats = _LAUNCH_SECONDS + np.hypot(on_chip, from_memory)

@@ -9,6 +9,7 @@ from kconfig.schedule.judge import findings
 from kconfig.schedule.rules import EXTRA_TRIPS, SURPLUS_THREADS
 from kconfig.schedule.schedule import Case, Schedule
 from kconfig.schedule.strategies.launch_only import LaunchOnly
+from kconfig.schedule.strategies.portable import Portable
 from kconfig.search.choose import choose
 
 _OTHER_STRATEGY = 8
@@ -31,7 +32,9 @@ def nearest_legal(case: Case) -> Schedule | None:
 def _with_other_launch(case: Case) -> Schedule | None:
     schedule, target = case.schedule, case.target
     sizes = sorted(target.subgroup_sizes, key=lambda size: size != case.subgroup_size)
-    stated = [None] if schedule.subgroup_size is None else []
+    stated = (
+        [None] if schedule.subgroup_size is None and isinstance(schedule.strategy, Portable) else []
+    )
     counts = {int(case.threads)} | {
         size * subgroups for size in sizes for subgroups in range(1, _MOST_SUBGROUPS_TRIED + 1)
     }

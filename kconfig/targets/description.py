@@ -15,6 +15,7 @@ STATED = "stated by the user"
 _ARCH_PATTERNS = {"cuda": ("sm_", r"\d+[a-z]?"), "rocm": ("gfx", r"[0-9a-f]+")}
 _TVM_DEVICES = {
     ("opencl", "mali"): "mali",
+    ("vulkan", "mali"): "mali",
     ("opencl", "adreno"): "qcom/adreno-opencl",
     ("vulkan", "adreno"): "qcom/adreno-vulkan",
 }

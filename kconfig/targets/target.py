@@ -57,6 +57,8 @@ class Target:
     """What the driver adds to each workgroup's shared memory."""
     fast_shared_memory: bool
     """False where shared memory is ordinary cached RAM, so that staging gains nothing."""
+    direct_loads: bool
+    """Whether IREE can load straight from global into shared memory."""
     vector_bytes: int
     """The widest load of one thread."""
     cache_line_bytes: int

@@ -65,16 +65,12 @@ def _describe_gap(stage: Stage, present: int) -> str:
     if not missing:
         return "part of each reduction is left out of its result"
     sizes = [int(stage.tile[loop]) for loop in loops]
-    tile = "x".join(str(size) for size in sizes if size > 1 or len(sizes) == 2)
+    tile = "x".join(str(size) for size in sizes if size > 1)
     wide = [axis for axis, size in enumerate(sizes) if size > 1]
     for axis in wide[-2:]:
         first = min(block[axis] for block in missing)
         if len(missing) * counts[axis] == (counts[axis] - first) * prod(counts):
-            noun = (
-                "columns"
-                if axis == wide[-1] and (len(wide) > 1 or (axis, len(sizes)) == (1, 2))
-                else "rows"
-            )
+            noun = "columns" if axis == wide[-1] and len(wide) > 1 else "rows"
             span = f"{first * sizes[axis] // counts[axis]}..{sizes[axis] - 1}"
             return f"{noun} {span} of each {tile} tile are never written"
     lost = prod(sizes) * len(missing) // prod(counts)

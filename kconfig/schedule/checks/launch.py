@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import Ints, any_of, ceil_div, is_zero, product, round_up
-from kconfig.schedule.registers import register_budget
+from kconfig.schedule.registers import estimate_registers, register_budget
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
 
@@ -122,12 +122,13 @@ def check_footprint(case: Case) -> Iterator[Verdict]:
         n is None and is_zero(size) for n, size in zip(nest.extents, stated, strict=True)
     )
     if case.target.max_registers is not None and not unbounded:
+        least = estimate_registers(case.tiling, case.threads, case.subgroup_size, least=True)
         budget = register_budget(case.target, case.threads, case.subgroup_size)
         yield rules.REGISTER_SPILL.broken_if(
-            case.registers > budget,
+            least > budget,
             "a thread needs an estimated {actual} registers, but each of {threads} can have "
             "{budget}: spills to memory are likely",
-            actual=case.registers,
+            actual=least,
             threads=case.threads,
             budget=budget,
         )

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 from kconfig.kernel.nest import Form
-from kconfig.kernel.roles import attention_matmuls
+from kconfig.kernel.roles import attention_matmuls, can_share_reduction
 from kconfig.schedule import rules
-from kconfig.schedule.arrays import product
+from kconfig.schedule.arrays import any_of, product
 from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.portable import Portable
+
+_LARGEST_LIKELY_GRID = 2**31 - 1
+"""A device that allows this many workgroups on x needs no fold."""
 
 
 def check_portable(case: Case, strategy: Portable) -> Iterator[Verdict]:
@@ -46,6 +49,13 @@ def check_portable(case: Case, strategy: Portable) -> Iterator[Verdict]:
             loop=loop,
             count=strategy.threads[loop],
         )
+    yield rules.SHARED_REDUCTION.broken_if(
+        (not can_share_reduction(nest))
+        & any_of(strategy.threads[d] > 1 for d in nest.reduction_loops),
+        "threads share a reduction that is no plain sum, product, minimum or maximum: their "
+        "partial results cannot be merged",
+    )
+    yield from _check_dynamic_grid(case, strategy)
     if target.max_virtual_threads is not None:
         strided = product(strategy.tile[loop] // units[loop] for loop in nest.parallel_loops)
         yield rules.VIRTUAL_THREADS.broken_if(
@@ -61,3 +71,18 @@ def check_portable(case: Case, strategy: Portable) -> Iterator[Verdict]:
         "copies gain nothing",
         staged=list(strategy.staged),
     )
+
+
+def _check_dynamic_grid(case: Case, strategy: Portable) -> Iterator[Verdict]:
+    nest = case.kernel.root
+    if all(nest.extents[loop] for loop in nest.parallel_loops):
+        return
+    reach = strategy.fold or (_LARGEST_LIKELY_GRID, 1)
+    for axis, count, limit in zip("xy", reach, case.target.max_workgroup_count, strict=False):
+        yield rules.DYNAMIC_GRID.broken_if(
+            count > limit,
+            "the sizes are dynamic, and no `fold` keeps the grid within the device's {limit} "
+            "workgroups on {axis}: large inputs cannot launch",
+            limit=limit,
+            axis=axis,
+        )

@@ -1,14 +1,15 @@
 """Whether a schedule gives what the user asked for on the op: pins, and chunks for a split."""
 
 from collections.abc import Iterator
+from math import prod
 
 import numpy as np
 
 from kconfig.schedule import rules
-from kconfig.schedule.arrays import Ints, ceil_div, is_zero, maximum, minimum, product
+from kconfig.schedule.arrays import Ints, is_zero, minimum
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
-from kconfig.schedule.split import split_loops
+from kconfig.schedule.split import MOST_CHUNKS, split_loops, split_outcome
 
 NO_INTRINSIC = "none"
 _MOST_IMBALANCE = 1.25
@@ -61,7 +62,7 @@ def check_split(case: Case) -> Iterator[Verdict]:
     ):
         extent = root.extents[loop]
         if multiple == 0:
-            message = "the split constraint on loop {loop} is 0, but must be at least 1"
+            message = "the split constraint on loop {loop} is 0, so chunks would be multiples of 0"
             yield rules.SPLIT_CONSTRAINT.broken_if(True, message, loop=loop)
             return
         tile = tiling.stated[own]
@@ -78,33 +79,39 @@ def check_split(case: Case) -> Iterator[Verdict]:
         if loop in cut and extent:
             extents.append(extent)
             granules.append(extent if is_zero(tile) else minimum(granule, extent))
-    if len(extents) < len(cut) or not cut:
-        return
-    allowed = product(
-        extent // multiples[root.parallel_loops.index(loop)]
-        for loop, extent in zip(cut, extents, strict=True)
-    )
+    if cut and len(extents) == len(cut):
+        finest = [multiples[root.parallel_loops.index(loop)] for loop in cut]
+        yield from _check_chunks(case, extents, granules, finest)
+
+
+def _check_chunks(
+    case: Case, extents: list[int], granules: list[Ints], finest: list[int]
+) -> Iterator[Verdict]:
+    """Compares the split under the tile with the split under the constraint alone."""
+    requests, root = case.kernel.requests, case.kernel.root
     # A constraint with no count still says that the op will be split, so into two at least.
-    wanted = minimum(requests.chunks or 2, maximum(allowed, 1))
-    counts = list(map(ceil_div, extents, granules))
+    chunks = min(requests.chunks or 2, MOST_CHUNKS)
+    volume = prod(root.extents[loop] or 1 for loop in root.parallel_loops)
+    wanted, evenest = split_outcome(extents, finest, chunks, volume)
+    # Thousands of candidates have only dozens of different granules.
+    table = np.stack(np.broadcast_arrays(*granules), axis=-1)
+    distinct, which = np.unique(table.reshape(-1, len(granules)), axis=0, return_inverse=True)
+    outcomes = np.array([split_outcome(extents, row, chunks, volume) for row in distinct.tolist()])
+    possible, largest = outcomes[which.reshape(table.shape[:-1])].T
     yield rules.SPLIT_CHUNKS.broken_if(
-        product(counts) < wanted,
+        possible < wanted,
         "tile and split constraint make chunks multiples of {granules}, so loops of {extents} give "
         "only {possible} of the {wanted} chunks wanted",
         granules=granules,
         extents=extents,
-        possible=product(counts),
+        possible=possible,
         wanted=wanted,
     )
-    if requests.chunks:
-        largest = ceil_div(product(counts), wanted) * product(granules)
-        finest = ceil_div(maximum(allowed, 1), wanted) * (product(extents) // maximum(allowed, 1))
-        yield rules.SPLIT_BALANCE.broken_if(
-            largest > _MOST_IMBALANCE * finest,
-            "chunks that are multiples of {granules} leave one with {largest} indices of the "
-            "cut loops, where "
-            "{finest} would do: the other devices wait for it",
-            granules=granules,
-            largest=largest,
-            finest=finest,
-        )
+    yield rules.SPLIT_BALANCE.broken_if(
+        (largest > _MOST_IMBALANCE * evenest) & bool(requests.chunks),
+        "chunks that are multiples of {granules} leave one with {largest} indices of the cut "
+        "loops, where {evenest} would do: the other devices wait for it",
+        granules=granules,
+        largest=largest,
+        evenest=evenest,
+    )

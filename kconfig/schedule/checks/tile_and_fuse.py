@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import matmul_of, window_loops
 from kconfig.schedule import rules
-from kconfig.schedule.arrays import is_zero
+from kconfig.schedule.arrays import any_of, is_zero
 from kconfig.schedule.checks.intrinsic import check_intrinsic
 from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
 from kconfig.schedule.rules import Verdict
@@ -21,6 +21,7 @@ def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
         yield whole_subgroups(case)
         yield from check_intrinsic(case, strategy.intrinsic, matmul_of(nest))
         yield from _check_intrinsic_tiles(case, strategy)
+        yield from _check_intrinsic_quirks(case, strategy)
     needed = strategy.threads_needed(case)
     yield surplus_threads(case, needed)
     yield rules.EXTRA_TRIPS.broken_if(
@@ -33,6 +34,10 @@ def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
     )
     yield _FRAGILE.broken_if(
         nest.form is not Form.STRUCTURED, "TileAndFuse in IREE 3.14 is not made for this op"
+    )
+    yield _FRAGILE.broken_if(
+        all(is_zero(strategy.piece[loop]) for loop in nest.parallel_loops),
+        "no loop is shared out among threads: IREE 3.14 often fails to compile that",
     )
     for loop, extent in enumerate(nest.extents):
         yield _FRAGILE.broken_if(
@@ -55,9 +60,17 @@ def _check_intrinsic_tiles(case: Case, strategy: TileAndFuse) -> Iterator[Verdic
             piece=(strategy.piece[loop] + is_zero(strategy.piece[loop])) * spans[loop],
         )
     for loop, extent in enumerate(nest.extents):
-        if strategy.padding and not is_zero(strategy.padding[loop]):
-            continue
         ragged = tiling.is_ragged(loop) & (tiling.tile[loop] > 1)
+        if strategy.padding:
+            yield _FRAGILE.broken_if(
+                ragged & (strategy.padding[loop] != tiling.stated[loop]),
+                "loop {loop} is padded to multiples of {padding}, not of its tile of {tile}: IREE "
+                "3.14 often fails on that",
+                loop=loop,
+                padding=strategy.padding[loop],
+                tile=tiling.stated[loop],
+            )
+            continue
         # A dynamic size may be a multiple of the tile, and an odd K is sometimes peeled.
         certain = extent and (loop in nest.parallel_loops or extent % spans[loop] == 0)
         yield (rules.TILE_DISTRIBUTION if certain else _FRAGILE).broken_if(
@@ -68,7 +81,41 @@ def _check_intrinsic_tiles(case: Case, strategy: TileAndFuse) -> Iterator[Verdic
             tile=tiling.tile[loop],
             consequence="it cannot be compiled" if certain else "IREE 3.14 often fails on that",
         )
+    yield rules.MASKED_TILE.broken_if(
+        any_of(
+            strategy.piece[d] * spans[d] > tiling.stated[d]
+            for d in nest.parallel_loops
+            if not is_zero(tiling.stated[d])
+        ),
+        "subgroup {pieces} asks for more than the workgroup's tile {tile}, and is cut down to it",
+        pieces=list(strategy.piece),
+        tile=list(strategy.workgroup),
+    )
+
+
+def _check_intrinsic_quirks(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
+    nest = case.tiling.nest
     assert strategy.intrinsic
+    channels_first = nest.inputs[0].tensor != case.kernel.root.inputs[0].tensor
+    yield _FRAGILE.broken_if(
+        channels_first and bool(strategy.padding) and None in nest.extents,
+        "IREE 3.14 often fails to pad a channel-first convolution that has a dynamic size",
+    )
+    yield _FRAGILE.broken_if(
+        strategy.cuts_reduction(nest),
+        "subgroup {pieces} tiles a reduction loop, which moves the accumulator to shared memory",
+        pieces=list(strategy.piece),
+    )
+    yield _FRAGILE.broken_if(
+        strategy.reads_initial_value(case.kernel) and strategy.intrinsic.name.startswith("NV_"),
+        "the op accumulates onto data, which IREE 3.14 compiles for NVIDIA only with "
+        "convert_acc_gemm",
+    )
+    yield _FRAGILE.broken_if(
+        bool(strategy.padding or strategy.implicit_gemm) and len(case.tiling.staged) < 2,
+        "inputs that are padded or gathered from an image are not promoted, so IREE 3.14 makes "
+        "shared buffers of its own, which may be larger than reported",
+    )
     yield _FRAGILE.broken_if(
         strategy.intrinsic.virtual and any(f.outer != (1, 1) for f in strategy.intrinsic.fragments),
         "IREE 3.14 often fails on {name} under TileAndFuse",

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from kconfig.kernel.nest import Form, LoopNest, Operand
+from kconfig.kernel.nest import Form, Operand
+from kconfig.kernel.roles import can_share_reduction
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import (
     Ints,
@@ -21,7 +22,7 @@ from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
 from kconfig.schedule.checks.vector_distribute_quirks import check_quirks
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
-from kconfig.schedule.strategies.vector_distribute import VectorDistribute
+from kconfig.schedule.strategies.vector_distribute import Stage, VectorDistribute
 
 _COPY_BITS = 128
 """What one thread moves at once when it fills shared memory (DerivedConfigUtils.cpp)."""
@@ -42,7 +43,7 @@ def check_vector_distribute(case: Case, strategy: VectorDistribute) -> Iterator[
             refused = refused | verdict.broken
             yield verdict
     yield from _check_row_passes(case, strategy)
-    yield from _check_partial_reduction(strategy, nest)
+    yield from _check_reduction(case, strategy, stages)
     for position, operand, shape in strategy.copies(nest):
         yield rules.COPY_DISTRIBUTION.broken_if(
             negate(refused | _copy_distributes(operand, shape, case.threads)),
@@ -55,23 +56,64 @@ def check_vector_distribute(case: Case, strategy: VectorDistribute) -> Iterator[
     yield from check_quirks(case, strategy)
     subgroups: Ints = 1
     for stage in stages:
-        subgroups = maximum(subgroups, product(stage.distribution.subgroups.counts))
+        subgroups = maximum(subgroups, product(stage.subgroups))
     yield surplus_threads(case, subgroups * case.subgroup_size)
 
 
 def _check_row_passes(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
-    for op, stage in strategy.row_pass_stages(case.kernel):
+    kernel, tiling = case.kernel, case.tiling
+    for position, (op, stage) in zip(
+        kernel.row_passes, strategy.row_pass_stages(kernel), strict=True
+    ):
+        loops = kernel.fused_loops[position]
         what = "another reduction" if op.reduction_loops else "a consumer of whole rows"
         yield rules.UNCONFIGURED_OP.broken_if(
             stage is None,
-            "{what} runs in this kernel without a lowering_config of its own: it cannot be compiled",
+            "{what} runs in this kernel without its own lowering_config: it cannot be compiled",
             what=what,
         )
         if stage:
             yield from check_coverage(case, stage, f" in {what}")
+            pairs = [(own, loop) for own, loop in enumerate(loops) if loop is not None]
+            yield rules.FRAGILE_CONFIG.broken_if(
+                any_of(
+                    (stage.vector[own] != tiling.vector[loop])
+                    | (stage.subgroups[own] * stage.lanes[own] != tiling.workers[loop])
+                    for own, loop in pairs
+                ),
+                "{what} is laid out unlike the root, so IREE may pass whole tiles between them "
+                "through shared memory that is not counted",
+                what=what,
+            )
 
 
-def _check_partial_reduction(strategy: VectorDistribute, nest: LoopNest) -> Iterator[Verdict]:
+def _check_reduction(
+    case: Case, strategy: VectorDistribute, stages: tuple[Stage, ...]
+) -> Iterator[Verdict]:
+    nest, tiling = case.kernel.root, case.tiling
+    yield rules.TILE_DISTRIBUTION.broken_if(
+        strategy.partial and bool(tiling.intrinsic) and nest.form is Form.STRUCTURED,
+        "partial_reduction does not go with an intrinsic: it cannot be compiled; use `reduction`",
+    )
+    ops = nest, *(case.kernel.fused[position] for position in case.kernel.row_passes)
+    yield rules.FRAGILE_CONFIG.broken_if(
+        not all(
+            can_share_reduction(op) and op.accumulator.bits > 1 for op in ops if op.reduction_loops
+        ),
+        "the reduction is no plain sum, product, minimum or maximum of numbers: IREE 3.14 "
+        "often fails to distribute it",
+    )
+    for stage in stages:
+        summed = [loop for loop in stage.loops if loop not in stage.operands[-1].loops]
+        yield rules.SHARED_REDUCTION.broken_if(
+            bool(stage.distribution.intrinsic) & any_of(stage.subgroups[d] > 1 for d in summed),
+            "subgroup_basis shares a reduction loop among subgroups, but IREE never adds up the "
+            "partial results of intrinsics: each result lacks part of its sum",
+        )
+        yield rules.SUBGROUP_SIZE.broken_if(
+            (not case.target.subgroup_operations) & any_of(stage.lanes[d] > 1 for d in summed),
+            "lanes share a reduction, but the device has no subgroup operations to add them up",
+        )
     yield rules.TILE_DISTRIBUTION.broken_if(
         strategy.partial and any_of(strategy.reduction[d] != 0 for d in nest.parallel_loops),
         "partial_reduction {tiles} tiles a parallel loop, but the reduction loops are {loops}: "

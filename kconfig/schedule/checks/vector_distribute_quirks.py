@@ -4,14 +4,15 @@
 """
 
 from collections.abc import Iterator
-from itertools import permutations
+from itertools import combinations
 
-from kconfig.kernel.nest import Form
-from kconfig.kernel.roles import window_loops
+from kconfig.kernel.nest import Form, Operand
+from kconfig.kernel.roles import matmul_of, window_loops
 from kconfig.schedule.arrays import Mask, any_of, is_zero, total
 from kconfig.schedule.rules import FRAGILE_CONFIG, Verdict
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.vector_distribute import VectorDistribute
+from kconfig.schedule.tiling import Tiling
 
 _OFTEN_FAILS = ": IREE 3.14 often fails to compile that"
 
@@ -34,6 +35,29 @@ def check_quirks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
         any_of(tiling.tile[loop] != 1 for loop in windows),
         "a window loop has a tile other than 1" + _OFTEN_FAILS,
     )
+    yield FRAGILE_CONFIG.broken_if(
+        strategy.partial
+        and nest.form is Form.STRUCTURED
+        and nest.parallel_loops[-1:] > nest.reduction_loops[:1],
+        "partial_reduction is on a loop in front of a parallel one" + _OFTEN_FAILS,
+    )
+    inputs = (operand for op in (nest, *case.kernel.fused) for operand in op.inputs)
+    yield FRAGILE_CONFIG.broken_if(
+        bool(tiling.staged) and any(1 < operand.element.bits < 8 for operand in inputs),
+        "the inputs in shared memory come from elements of less than a byte" + _OFTEN_FAILS,
+    )
+    if nest.form is Form.STRUCTURED and nest.reduction_loops and not matmul_of(nest):
+        yield FRAGILE_CONFIG.broken_if(
+            _has_rows_on_both_sides(case),
+            "the op is tiled like a matrix product, but is none" + _OFTEN_FAILS,
+        )
+    for loop in nest.reduction_loops if not tiling.intrinsic else ():
+        yield FRAGILE_CONFIG.broken_if(
+            (tiling.trips(loop) > 1) & (tiling.tile[loop] != tiling.stated[loop]),
+            "loop {loop} has steps of {step}, which its threads cannot share evenly" + _OFTEN_FAILS,
+            loop=loop,
+            step=tiling.stated[loop],
+        )
     yield from _check_masks(case, strategy)
 
 
@@ -41,15 +65,21 @@ def _check_masks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
     nest, tiling = case.kernel.root, case.tiling
     loops = range(nest.rank)
     masked = [tiling.is_ragged(loop) & (tiling.tile[loop] > 1) for loop in loops]
+    if nest.form is Form.ATTENTION:  # Even one key at a time needs a mask if their count is open.
+        masked = [
+            m | (nest.extents[d] is None and d in nest.reduction_loops)
+            for d, m in enumerate(masked)
+        ]
     reduction_masked = any_of(masked[loop] for loop in nest.reduction_loops)
     for loop in nest.reduction_loops:
         yield FRAGILE_CONFIG.broken_if(
-            masked[loop] & _cannot_mask(case, strategy, loop),
-            "reduction loop {loop} has {extent} elements, which a tile of {tile} may not divide"
-            + _OFTEN_FAILS,
+            masked[loop] & (tiling.tile[loop] > 1) & _cannot_mask(case, strategy, loop),
+            "reduction loop {loop} has {extent} elements, which steps of {tile}{rounded} may not "
+            "divide" + _OFTEN_FAILS,
             loop=loop,
             extent=nest.extents[loop] or "?",
-            tile=tiling.tile[loop],
+            tile=tiling.stated[loop] if not is_zero(tiling.stated[loop]) else tiling.tile[loop],
+            rounded=lambda d=loop: _describe_rounding(tiling, d),
         )
     yield FRAGILE_CONFIG.broken_if(
         nest.form is Form.ATTENTION
@@ -69,13 +99,26 @@ def _check_masks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
     )
 
 
+def _describe_rounding(tiling: Tiling, loop: int) -> str:
+    is_rounded = 0 < tiling.stated[loop] < tiling.tile[loop]
+    return f", laid out as {tiling.tile[loop]}," if is_rounded else ""
+
+
 def _cannot_mask(case: Case, strategy: VectorDistribute, loop: int) -> Mask:
     """Whether a mask on this reduction loop is risky even with no other mask."""
     nest, tiling = case.kernel.root, case.tiling
     if nest.form is Form.ATTENTION:
-        return loop in nest.inputs[0].loops or strategy.partial or not tiling.intrinsic
-    if tiling.intrinsic:
-        return True
-    # Two inputs that each have rows of their own get two masks for the one loop.
-    own_rows = [set(o.loops) - set(other.loops) for o, other in permutations(nest.inputs, 2)]
-    return total(any_of(tiling.tile[d] > 1 for d in loops) * 1 for loops in own_rows) > 1
+        has_mask_operand = len(nest.loaded_inputs) > 3
+        is_head = loop in nest.inputs[0].loops
+        return is_head or has_mask_operand or strategy.partial or not tiling.intrinsic
+    return bool(tiling.intrinsic) | _has_rows_on_both_sides(case)
+
+
+def _has_rows_on_both_sides(case: Case) -> Mask:
+    """Whether two inputs each have a wide loop that the other lacks, as in a matrix product."""
+    inputs, tile = case.kernel.root.inputs, case.tiling.tile
+
+    def has_own_rows(one: Operand, other: Operand) -> Mask:
+        return any_of(tile[loop] > 1 for loop in one.loops if loop not in other.loops)
+
+    return any_of(has_own_rows(a, b) & has_own_rows(b, a) for a, b in combinations(inputs, 2))

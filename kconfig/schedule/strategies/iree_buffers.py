@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kconfig.kernel.nest import Element
-from kconfig.schedule.arrays import Ints, Sizes, ceil_div, product, total
+from kconfig.schedule.arrays import Ints, Sizes, ceil_div, product, round_up, where
 
+_ALIGNMENT_BYTES = 16
+"""Of each buffer's start, as seen in AMD assembly."""
 _ROW_PADDING_BITS = 64
 """Added to each row against bank conflicts (GPUReduceBankConflicts.cpp)."""
 
@@ -42,5 +44,12 @@ def input_buffer(shape: Sizes, element: Element, options: PipelineOptions) -> Bu
 
 def total_bytes(buffers: Sequence[Buffer], options: PipelineOptions) -> tuple[Ints, Ints]:
     """Without padding, and with as much as the options ask for."""
-    pads = options.pads_rows and not options.direct_loads
-    return total(b.bytes(padded=False) for b in buffers), total(b.bytes(pads) for b in buffers)
+    return _packed(buffers, padded=False), _packed(buffers, options.pads_rows)
+
+
+def _packed(buffers: Sequence[Buffer], padded: bool) -> Ints:
+    end: Ints = 0
+    for buffer in buffers:
+        size = buffer.bytes(padded)
+        end = where(size > 0, round_up(end, _ALIGNMENT_BYTES) + size, end)
+    return end

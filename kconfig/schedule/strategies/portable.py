@@ -17,7 +17,7 @@ _SOFTMAX_STATISTICS = 2
 
 @dataclass(frozen=True)
 class Portable(Strategy):
-    """Along each loop a thread owns `vector` neighbours, repeated with a stride to fill the tile."""
+    """Along each loop a thread owns `vector` neighbours, repeated with a stride."""
 
     tile: Sizes
     """Elements per workgroup, or on a reduction loop per step."""

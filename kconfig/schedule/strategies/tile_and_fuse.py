@@ -84,24 +84,33 @@ class TileAndFuse(Strategy):
 
     def shared_bytes(self, case: Case) -> tuple[Ints, Ints]:
         tiling, nest = case.tiling, case.tiling.nest
+        # An input that is padded or gathered from an image gets a buffer, promoted or not.
+        built = self.intrinsic and (self.padding or self.implicit_gemm)
         buffers = [
             input_buffer(region(operand, tiling.tile), operand.element, self.options)
-            for operand in (nest.inputs[position] for position in tiling.staged)
+            for position, operand in enumerate(nest.inputs)
+            if built or position in tiling.staged
         ]
-        result = Buffer(region(nest.outputs[0], tiling.tile), nest.accumulator, self._results(case))
-        return total_bytes([*buffers, result], self.options)
+        return total_bytes([*buffers, self._result_buffer(case)], self.options)
 
-    def _results(self, case: Case) -> Ints:
-        """How many copies of the result tile sit in shared memory."""
-        tiling, kernel = case.tiling, case.kernel
-        ragged = any_of(tiling.is_ragged(loop) for loop in tiling.nest.parallel_loops)
+    def _result_buffer(self, case: Case) -> Buffer:
+        tiling, kernel, nest = case.tiling, case.kernel, case.tiling.nest
+        shape = region(nest.outputs[0], tiling.tile)
+        ragged = any_of(tiling.is_ragged(loop) for loop in nest.parallel_loops)
         if len(tiling.staged) < len(self.promoted):
-            reused = ragged | kernel.has_consumer | (not tiling.nest.reduction_loops)
-            return 2 - reused * 1
+            reused = ragged | kernel.has_consumer | (not nest.reduction_loops)
+            return Buffer(shape, nest.accumulator, 2 - reused * 1)
         mismatched = self.threads_needed(case) != case.threads
-        if self.intrinsic:
-            reads_initial_value = not (kernel.starts_from_fill or self.adds_initial_value_last)
-            return (mismatched | (ragged & reads_initial_value)) * 1
-        if not tiling.staged:
-            return 0
-        return ((ragged & bool(self.padding)) | (mismatched & kernel.has_consumer)) * 1
+        if not self.intrinsic:
+            staged = (ragged & bool(self.padding)) | ((ragged | mismatched) & kernel.has_consumer)
+            return Buffer(shape, nest.accumulator, (staged & bool(tiling.staged)) * 1)
+        staged = mismatched | self.reads_initial_value(kernel) | self.cuts_reduction(nest)
+        # The accumulator is stored, and so padded, intrinsic by intrinsic.
+        row = self.intrinsic.shape[1]
+        return Buffer((ceil_div(product(shape), row), row), nest.accumulator, staged * 1)
+
+    def reads_initial_value(self, kernel: Kernel) -> bool:
+        return not (kernel.starts_from_fill or self.adds_initial_value_last)
+
+    def cuts_reduction(self, nest: LoopNest) -> bool:
+        return not all(is_zero(self.piece[loop]) for loop in nest.reduction_loops)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest, Operand
-from kconfig.kernel.roles import Matmul, attention_matmuls, matmul_of
-from kconfig.schedule.arrays import Ints, Sizes, any_of, maximum, product, round_up, total
+from kconfig.kernel.roles import Matmul, attention_matmuls, matmul_of, window_loops
+from kconfig.schedule.arrays import Ints, Sizes, any_of, is_zero, maximum, product, round_up, total
 from kconfig.schedule.schedule import Case, Strategy
 from kconfig.schedule.strategies.iree_buffers import (
     Buffer,
@@ -17,6 +17,9 @@ from kconfig.schedule.strategies.iree_buffers import (
 )
 from kconfig.schedule.tiling import Tiling, clamped, region, stated_tiles
 from kconfig.targets.intrinsics import Intrinsic
+
+_VALUE = 2
+"""Attention's third input, which belongs to its second product."""
 
 
 @dataclass(frozen=True)
@@ -118,8 +121,21 @@ class VectorDistribute(Strategy):
     row_passes: tuple["VectorDistribute | None", ...] = ()
     """The config of each of `Kernel.row_passes`, over that op's own loops."""
 
+    def _stated(self, nest: LoopNest) -> Sizes:
+        """Under an intrinsic IREE itself steps through a window one element at a time."""
+        windows = window_loops(nest) if self.distributions[0].intrinsic else ()
+        steps = tuple(1 if d in windows and is_zero(n) else n for d, n in enumerate(self.reduction))
+        return stated_tiles(nest, self.workgroup, steps)
+
+    def _staged(self, nest: LoopNest) -> tuple[int, ...]:
+        """Attention's buffers follow the lists of its products, not that of the op."""
+        if nest.form is not Form.ATTENTION:
+            return tuple(position for position in self.promoted if position < len(nest.inputs))
+        first, second = (distribution.promoted for distribution in self.distributions)
+        return (*(p for p in first if p in (0, 1)), *(_VALUE for p in second if p == 1))
+
     def stages(self, nest: LoopNest) -> tuple[Stage, ...]:
-        bounds = clamped(nest, stated_tiles(nest, self.workgroup, self.reduction))
+        bounds = clamped(nest, self._stated(nest))
         if nest.form is Form.ATTENTION:
             return tuple(
                 Stage(distribution, nest.rank, matmul.loops, matmul.operands, matmul, bounds)
@@ -139,12 +155,12 @@ class VectorDistribute(Strategy):
         rank_in_id = dict(zip(last.loops, lanes.mapping, strict=True)) if lanes else {}
         return Tiling(
             nest,
-            stated=stated_tiles(nest, self.workgroup, self.reduction),
+            stated=self._stated(nest),
             tile=tuple(stage.tile[d] for d, stage in enumerate(owners)),
             workers=tuple(stage.subgroups[d] * stage.lanes[d] for d, stage in enumerate(owners)),
             vector=tuple(stage.vector[d] for d, stage in enumerate(owners)),
             order=tuple(sorted(range(nest.rank), key=lambda loop: rank_in_id.get(loop, -1))),
-            staged=tuple(position for position in self.promoted if position < len(nest.inputs)),
+            staged=self._staged(nest),
             intrinsic=last.distribution.intrinsic,
         )
 
@@ -166,11 +182,10 @@ class VectorDistribute(Strategy):
     def copies(self, nest: LoopNest) -> list[tuple[int, Operand, Sizes]]:
         """Position, operand and tile shape of each input that is copied to shared memory."""
         stages = self.stages(nest)
-        value = 2  # Attention's third input belongs to its second product.
         return [
-            (position, operand, region(operand, stages[-1 if position == value else 0].tile))
+            (position, operand, region(operand, stages[-1 if position == _VALUE else 0].tile))
             for position, operand in enumerate(nest.inputs)
-            if position in self.promoted and operand.shape
+            if position in self._staged(nest) and operand.shape
         ]
 
     def shared_bytes(self, case: Case) -> tuple[Ints, Ints]:
@@ -182,6 +197,8 @@ class VectorDistribute(Strategy):
         ]
         if nest.form is Form.ATTENTION:
             buffers += _score_buffers(*stages)
+        elif len(nest.inputs) in self.promoted and not kernel.starts_from_fill:
+            buffers.append(Buffer(region(nest.outputs[0], stages[0].tile), nest.accumulator))
         buffers += _scratch(stages[-1], nest)
         for op, stage in self.row_pass_stages(kernel):
             buffers += _scratch(stage, op) if stage else []
@@ -193,16 +210,24 @@ def _score_buffers(first: Stage, second: Stage) -> list[Buffer]:
     produced, consumed = first.distribution.intrinsic, second.distribution.intrinsic
     if not produced or not consumed:
         return []
-    scores = second.operands[0]
+    scores, result = second.operands[0], second.operands[2]
+    rows = [loop for loop in scores.loops if loop in result.loops]
+    rows_move = any_of(first.subgroups[loop] != second.subgroups[loop] for loop in rows)
+    rows_move = rows_move | (produced.fragments[2] != consumed.fragments[2])
     moved = any_of(first.subgroups[loop] != second.subgroups[loop] for loop in scores.loops)
     moved = moved | (not produced.fragments[2].matches(consumed.fragments[0]))
-    return [Buffer(region(scores, second.tile), scores.element, moved * 1)]
+    moved = moved | (0 in second.distribution.promoted)
+    statistic = Buffer(tuple(second.tile[loop] for loop in rows), result.element, rows_move * 1)
+    return [Buffer(region(scores, second.tile), scores.element, moved * 1), statistic, statistic]
 
 
 def _scratch(stage: Stage, nest: LoopNest) -> list[Buffer]:
     """Subgroups that share a reduction exchange their partial results in shared memory."""
+    if stage.distribution.intrinsic:
+        return []
     sharing = product(stage.subgroups[loop] for loop in nest.reduction_loops)
-    return [
-        Buffer((*region(output, stage.tile), sharing), nest.accumulator, (sharing > 1) * 1)
-        for output in nest.outputs
-    ]
+    shapes = [(*region(output, stage.tile), sharing) for output in nest.outputs]
+    if nest.form is Form.ATTENTION:
+        rows = (stage.tile[d] for d in stage.operands[0].loops if d in nest.parallel_loops)
+        shapes = [shapes[0], *[(sharing, *rows)] * 2]  # Each row's maximum and sum.
+    return [Buffer(shape, nest.accumulator, (sharing > 1) * 1) for shape in shapes]

@@ -1,19 +1,17 @@
 """Lists of values to try, and their combinations."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import isqrt, prod
+from math import isqrt
 
 import numpy as np
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
-from kconfig.kernel.roles import attention_matmuls, matmul_of
-from kconfig.schedule.arrays import Array, Ints, Mask, Sizes
+from kconfig.kernel.roles import attention_matmuls, is_wide, matmul_of
+from kconfig.schedule.arrays import Array, Ints, Mask, Sizes, round_up, where
 from kconfig.schedule.schedule import Schedule, Strategy
-from kconfig.schedule.tiling import assumed
+from kconfig.targets.target import Target
 
-_WIDE = 16
-"""The rows and columns that fill an intrinsic."""
 _LARGEST_DIVISOR_TRIED = 4096
 """Above any thread count or useful tile; it bounds the trial division."""
 
@@ -49,10 +47,7 @@ def divisors(number: int) -> list[int]:
 def is_wide_product(nest: LoopNest) -> bool:
     """Whether the op is best tiled like a matmul, and not like a reduction."""
     matmul = attention_matmuls(nest)[1] if nest.form is Form.ATTENTION else matmul_of(nest)
-    return matmul is not None and all(
-        prod(assumed(nest.extents[loop]) for loop in loops) >= _WIDE
-        for loops in (matmul.m, matmul.n, matmul.k)
-    )
+    return matmul is not None and is_wide(matmul, nest)
 
 
 def pinned_tiles(kernel: Kernel, nest: LoopNest) -> dict[int, int]:
@@ -72,6 +67,12 @@ def per_loop(rank: int, values: Mapping[int, Ints], default: int) -> Sizes:
 def on_loops(loops: Sequence[int], sizes: Sizes) -> Sizes:
     """`sizes` with 0, IREE's "not tiled", on every other loop."""
     return tuple(size if loop in loops else 0 for loop, size in enumerate(sizes))
+
+
+def in_whole_subgroups(threads: Ints, target: Target) -> Ints:
+    """Rounded up to whole subgroups, unless the device's limits forbid that."""
+    whole = round_up(threads, target.subgroup_size)
+    return where(whole > min(target.max_threads, target.max_workgroup_size[0]), threads, whole)
 
 
 def flat(kernel: Kernel, threads: Ints, subgroup_size: int | None, strategy: Strategy) -> Schedule:

@@ -7,16 +7,19 @@ import numpy as np
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
-from kconfig.schedule.arrays import Ints, ceil_div, round_up, where
+from kconfig.schedule.arrays import Ints, ceil_div, maximum, minimum, where
 from kconfig.schedule.schedule import Case, Schedule
 from kconfig.schedule.strategies.portable import Portable
-from kconfig.search.candidates.options import flat, is_wide_product
+from kconfig.search.candidates.options import flat, in_whole_subgroups, is_wide_product
 from kconfig.search.candidates.thread_tiles import thread_tiles
 from kconfig.targets.target import Target
 
+_MOST_ROWS = 65535
+"""What every API allows on y. With it, x times y stays within a config's limit of 2^48."""
+
 
 def with_threads(kernel: Kernel, target: Target) -> Iterator[Schedule]:
-    nest, lanes = kernel.root, target.subgroup_size
+    nest = kernel.root
     tiles = thread_tiles(kernel, target, shares_reduction=not is_wide_product(nest))
     contiguous = {operand.loops[-1] for operand in nest.operands if operand.loops}
 
@@ -30,7 +33,8 @@ def with_threads(kernel: Kernel, target: Target) -> Iterator[Schedule]:
 
     vector = tuple(neighbours(loop, share) for loop, share in enumerate(tiles.share))
     strategy = Portable(tiles.tile, tiles.threads, vector, tiles.order)
-    direct = flat(kernel, round_up(tiles.thread_count, lanes), lanes, strategy)
+    # No subgroup size is stated: the schedule is right whatever the device has.
+    direct = flat(kernel, in_whole_subgroups(tiles.thread_count, target), None, strategy)
     strategy = replace(strategy, fold=_fold(Case(kernel, target, direct)))
     yield replace(direct, strategy=strategy)
     if target.fast_shared_memory and (staged := _worth_staging(nest)):
@@ -39,9 +43,11 @@ def with_threads(kernel: Kernel, target: Target) -> Iterator[Schedule]:
 
 def _fold(case: Case) -> tuple[Ints, Ints]:
     """Spreads the workgroups evenly over as few axes as hold them, so that few are left over."""
-    most_x, most_y, _ = case.target.max_workgroup_count
-    if case.target.max_grid_threads is not None:
-        most_x = min(most_x, case.target.max_grid_threads // case.target.max_threads)
+    most_x: Ints = case.target.max_workgroup_count[0]
+    most_y = min(case.target.max_workgroup_count[1], _MOST_ROWS)
+    if (most_threads := case.target.max_grid_threads) is not None:
+        most_x = minimum(most_x, maximum(most_threads // case.threads, 1))
+        most_y = min(most_y, most_threads)
     root = case.kernel.root
     if any(root.extents[loop] is None for loop in root.parallel_loops):
         return most_x, most_y

@@ -55,13 +55,17 @@ def thread_tiles(kernel: Kernel, target: Target, *, shares_reduction: bool) -> T
     """Threads go on up to three parallel loops and, if asked, on one reduction loop."""
     nest, pinned_threads = kernel.root, kernel.requests.threads
     pins = pinned_tiles(kernel, nest)
-    spread, stepped = _spread_loops(nest), _stepped_loop(nest)
+    spread, stepped = _spread_loops(nest, pins), _stepped_loop(nest)
     limit = pinned_threads or min(target.max_threads, target.max_workgroup_size[0])
+    if nest.form is Form.ATTENTION and not pinned_threads:
+        limit = min(limit, _MOST_THREADS)
     counts = divisors(limit) if pinned_threads else powers_of_two(limit)
     loops = [*spread, *([] if stepped is None else [stepped])]
     columns: tuple[Array, ...] = (np.ones(1, np.int64),)
     for place, loop in enumerate(loops):
         shares: tuple[int, ...] = _SHARES if place < 2 else (1,)
+        if place == 0:
+            shares = (*shares, _share_that_fits_the_grid(nest, target))
         if loop == stepped:
             shares = (*_STEP_SHARES, _even_step(nest.extents[loop] or 1))
         threads = counts if loop != stepped or shares_reduction else [1]
@@ -69,9 +73,9 @@ def thread_tiles(kernel: Kernel, target: Target, *, shares_reduction: bool) -> T
         most = limit if pinned_threads or loop == stepped else min(limit, _MOST_THREADS)
         columns = keep(np.prod(columns[1::2], axis=0) <= most, *columns)
     total = np.prod([columns[0], *columns[1::2]], axis=0)
-    # Less than a subgroup is worth trying only for a tiny op, or for the small chunks of a split.
+    # Less than a subgroup is worth trying for a tiny op or chunk, and one thread as a last resort.
     enough = min(pinned_threads or hardware_lanes(target.subgroup_size), int(total.max()))
-    _, *kept = keep((total >= enough) | kernel.requests.splits, *columns)
+    _, *kept = keep((total >= enough) | (total == 1) | kernel.requests.splits, *columns)
     threads_by_loop: dict[int, Ints] = dict(zip(loops, kept[::2], strict=True))
     share_by_loop: dict[int, Ints] = {**_whole_loops(nest), **pins}
     share_by_loop |= zip(loops, kept[1::2], strict=True)
@@ -94,6 +98,12 @@ def _loop_options(
     return keep(True if extent is None else count * share < 2 * extent, count, share)
 
 
+def _share_that_fits_the_grid(nest: LoopNest, target: Target) -> int:
+    results = prod(nest.extents[loop] or 1 for loop in nest.parallel_loops)
+    threads = prod(target.max_workgroup_count) * min(target.max_threads, _MOST_THREADS)
+    return 1 << (-(-results // threads) - 1).bit_length()
+
+
 def _even_step(extent: int) -> int:
     """A step that divides a loop of odd size, such as 49."""
     odd_part = extent if extent % _STEP_SHARES[1] else 1
@@ -109,7 +119,7 @@ def _inputs_by_size(nest: LoopNest) -> list[Operand]:
     return sorted(loaded, key=lambda operand: -prod(map(assumed, operand.shape)))
 
 
-def _spread_loops(nest: LoopNest) -> list[int]:
+def _spread_loops(nest: LoopNest, pins: dict[int, int]) -> list[int]:
     """The parallel loops that get threads: those along which memory is contiguous come first."""
     operands = [nest.outputs[0], *_inputs_by_size(nest)]
     wanted = [_contiguous_loop(nest, operand) for operand in operands]
@@ -119,7 +129,8 @@ def _spread_loops(nest: LoopNest) -> list[int]:
         wanted += [loop for loop in lacking if nest.extents[loop] != 1][-1:]
     wanted += reversed(nest.outputs[0].loops)
     usable = [d for d in wanted if d is not None and d in nest.parallel_loops]
-    return [loop for loop in dict.fromkeys(usable) if nest.extents[loop] != 1][:_SPREAD_LOOPS]
+    loops = [loop for loop in dict.fromkeys(usable) if nest.extents[loop] != 1]
+    return loops[:_SPREAD_LOOPS] + [d for d in loops[_SPREAD_LOOPS:] if pins.get(d, 1) > 1]
 
 
 def _stepped_loop(nest: LoopNest) -> int | None:

@@ -7,13 +7,13 @@ import numpy as np
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form
-from kconfig.kernel.roles import Kind, implicit_gemm, matmul_of
-from kconfig.schedule.arrays import any_of, maximum, negate, product, round_up, select
+from kconfig.kernel.roles import Kind, implicit_gemm, matmul_of, window_loops
+from kconfig.schedule.arrays import any_of, maximum, negate, product, select
 from kconfig.schedule.schedule import Schedule
 from kconfig.schedule.strategies.iree_buffers import PREFETCHING
 from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse
 from kconfig.search.candidates.matrix_tiles import intrinsics_to_try, matrix_tiles
-from kconfig.search.candidates.options import flat, on_loops
+from kconfig.search.candidates.options import flat, in_whole_subgroups, on_loops
 from kconfig.search.candidates.thread_tiles import thread_tiles
 from kconfig.targets.target import Target
 
@@ -22,7 +22,11 @@ def with_intrinsic(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     as_gemm = kernel.kind is Kind.CONVOLUTION
     nest = implicit_gemm(kernel.root) if as_gemm else kernel.root
     matmul = nest and matmul_of(nest)
-    if not nest or not matmul or not matmul.inner_loops or kernel.row_passes:
+    if not nest or not matmul or not matmul.inner_loops:
+        return
+    if as_gemm and matmul.batch and window_loops(kernel.root) == kernel.root.reduction_loops:
+        return  # A depthwise convolution sums too few terms for a matrix product.
+    if any(op.reduction_loops for op in kernel.fused):
         return
     for intrinsic in intrinsics_to_try(kernel, matmul, target):
         tiles = matrix_tiles(kernel, nest, matmul, intrinsic, several_rows=True)
@@ -61,7 +65,7 @@ def with_threads(kernel: Kernel, target: Target) -> Iterator[Schedule]:
         reduction=on_loops(nest.reduction_loops, tiles.tile),
         piece=on_loops(nest.parallel_loops, tiles.share),
     )
-    threads = round_up(tiles.thread_count, lanes)
+    threads = in_whole_subgroups(tiles.thread_count, target)
     yield flat(kernel, threads, lanes, strategy)
     matmul = matmul_of(nest)
     if kernel.kind is Kind.CONTRACTION and matmul and matmul.inner_loops:

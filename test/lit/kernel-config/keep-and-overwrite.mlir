@@ -1,7 +1,7 @@
 // Configs that are there are kept, flat or not.
 // RUN: kconfig-opt %s --kernel-config --target gfx942 %{cases} | diff - %s
-// RUN: kconfig-opt %s -p 'kernel-config{overwrite=true}' --target gfx942 %{cases} -o %t
-// RUN: grep -v '^//' %t | filecheck %s
+// RUN: kconfig-opt %s -p 'kernel-config{overwrite=true}' --target gfx942 --split-input-file -o %t
+// RUN: grep -v '^ *//' %t | filecheck %s
 
 // A config on the op.
 // CHECK-LABEL: func.func @on_op(
@@ -49,6 +49,7 @@ func.func @on_function(%a: !a, %b: !a, %c: !c) -> !c attributes {translation_inf
 !a = tensor<512x512xf32>
 !c = tensor<512x512xf32>
 func.func @schedule(%a: !a, %b: !a, %c: !c) -> !c {
+  // expected-warning @below {{IREE ignores the kconfig.schedule that is kept; overwrite=true replaces it [config-dropped]}}
   %0 = linalg.matmul {kconfig.schedule = #schedule} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

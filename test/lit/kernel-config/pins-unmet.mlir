@@ -76,7 +76,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{kconfig.pin's tile [64, 64] has 2 sizes, but the op has 3 loops: sizes would land on the wrong loops [list-length]}}
+  // expected-error @below {{kconfig.pin's tile [64, 64] has 2 sizes, but the op has 3 loops: sizes may land on the wrong loops [list-length]}}
   %0 = linalg.matmul {kconfig.pin = {tile = [64, 64]}} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

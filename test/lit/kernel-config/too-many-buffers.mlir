@@ -5,7 +5,7 @@
 !v = tensor<4096xf32>
 func.func @sum(%a: !v, %b: !v, %c: !v, %d: !v) -> !v {
   %empty = tensor.empty() : !v
-  // expected-error @below {{no config fits vulkan-core: the kernel binds 5 buffers, but the device allows 4: split the op, or pack operands into one tensor [buffer-limit]}}
+  // expected-error @below {{no config found that fits vulkan-core: the kernel binds 5 buffers, but the device allows 4: split the op, or pack operands into one tensor [buffer-limit]}}
   %0 = linalg.generic {
       indexing_maps = [#id, #id, #id, #id, #id], iterator_types = ["parallel"]}
       ins(%a, %b, %c, %d : !v, !v, !v, !v) outs(%empty : !v) {

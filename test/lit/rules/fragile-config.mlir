@@ -16,7 +16,7 @@ func.func @f(%a: tensor<1000x512xf16>, %b: tensor<512x500xf16>, %c: tensor<1000x
   lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup_basis = [[2, 2, 1], [0, 1, 2]], reduction = [0, 0, 32]}>,
   translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 func.func @f(%a: tensor<1024x500xf16>, %b: tensor<500x512xf16>, %c: tensor<1024x512xf32>) -> tensor<1024x512xf32> {
-  // expected-warning @below {{reduction loop 2 has 500 elements, which a tile of 32 may not divide: IREE 3.14 often fails to compile that [fragile-config]}}
+  // expected-warning @below {{reduction loop 2 has 500 elements, which steps of 32 may not divide: IREE 3.14 often fails to compile that [fragile-config]}}
   %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1024x500xf16>, tensor<500x512xf16>) outs(%c : tensor<1024x512xf32>) -> tensor<1024x512xf32>
   return %d : tensor<1024x512xf32>
 }

@@ -26,7 +26,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{workgroup [64, 128] has 2 sizes, but the op has 3 loops: sizes would land on the wrong loops [list-length]}}
+  // expected-error @below {{workgroup [64, 128] has 2 sizes, but the op has 3 loops: sizes may land on the wrong loops [list-length]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
@@ -44,7 +44,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{reduction [0, 0, 0, 4] has 4 sizes, but the op has 3 loops: sizes would land on the wrong loops [list-length]}}
+  // expected-error @below {{reduction [0, 0, 0, 4] has 4 sizes, but the op has 3 loops: sizes may land on the wrong loops [list-length]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
@@ -101,7 +101,7 @@ func.func @conv(%a: !a, %b: !b, %c: !c) -> !c {
 !b = tensor<3x3x64x64xf16>
 !c = tensor<2x32x32x64xf32>
 func.func @conv(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{workgroup [1, 2, 32, 64, 0, 0, 0] has 7 sizes, but the op has 5 loops as an implicit GEMM: sizes would land on the wrong loops [list-length]}}
+  // expected-error @below {{workgroup [1, 2, 32, 64, 0, 0, 0] has 7 sizes, but the op has 5 loops as an implicit GEMM: sizes may land on the wrong loops [list-length]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.conv_2d_nhwc_hwcf {compilation_info = #config}
       ins(%a, %b : !a, !b) outs(%c : !c) -> !c
@@ -182,7 +182,7 @@ func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
 !a = tensor<512x512xf32>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{threads [16, 16] has 2 sizes, but the op has 3 loops: sizes would land on the wrong loops [list-length]}}
+  // expected-error @below {{threads [16, 16] has 2 sizes, but the op has 3 loops: sizes may land on the wrong loops [list-length]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {kconfig.schedule = #schedule} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
@@ -196,7 +196,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf32>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{kconfig.split_constraint [32, 1, 1] has 3 sizes, but the op has 2 parallel loops: sizes would land on the wrong loops [list-length]}}
+  // expected-error @below {{kconfig.split_constraint [32, 1, 1] has 3 sizes, but the op has 2 parallel loops: sizes may land on the wrong loops [list-length]}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.split_constraint = [32, 1, 1]}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c

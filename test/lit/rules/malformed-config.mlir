@@ -39,7 +39,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
     mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
     workgroup = [64, 128, 0], reduction = [0, 0, 64], subgroup_basis = [[2, 2, 1], [0, 1, 2]]}>,
   translation_info = #iree_codegen.translation_info<
-    pipeline = #iree_gpu.pipeline<VectorDistribute>>>
+    pipeline = #iree_gpu.pipeline<VectorDistribute> subgroup_size = 64>>
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
@@ -231,5 +231,23 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
   // expected-error @below {{tile must be a list of whole numbers [malformed-config]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {kconfig.schedule = #schedule} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
+  return %0 : !c
+}
+
+// -----
+
+// No subgroup size.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
+    workgroup = [64, 64, 0], reduction = [0, 0, 64], subgroup_basis = [[2, 2, 1], [0, 1, 2]]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1]>>
+!a = tensor<512x512xf16>
+!c = tensor<512x512xf32>
+func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
+  // expected-error @below {{translation_info has no subgroup_size, which IREE needs here [malformed-config]}}
+  // expected-note @below {{the nearest legal config has subgroup_size = 64}}
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

@@ -26,17 +26,17 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-warning @below {{a thread needs an estimated 680 registers, but each of 256 can have 512: spills to memory are likely [register-spill]}}
+  // expected-warning @below {{a thread needs an estimated 632 registers, but each of 256 can have 512: spills to memory are likely [register-spill]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }
 
 // -----
 
-// 64 accumulators in each of 256 threads.
+// 128 accumulators in each of 256 threads.
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
-    workgroup = [128, 128, 0], reduction = [0, 0, 8], thread = [8, 8, 0]}>,
+    workgroup = [256, 128, 0], reduction = [0, 0, 8], thread = [16, 8, 0]}>,
   translation_info = #iree_codegen.translation_info<
     pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 !a = tensor<512x512xf32>
@@ -51,13 +51,13 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 // Four times the threads leave each a quarter of the registers.
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
-    workgroup = [256, 256, 0], reduction = [0, 0, 8], thread = [8, 8, 0]}>,
+    workgroup = [512, 256, 0], reduction = [0, 0, 8], thread = [16, 8, 0]}>,
   translation_info = #iree_codegen.translation_info<
     pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [1024, 1, 1] subgroup_size = 64>>
 !a = tensor<512x512xf32>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-warning @below {{a thread needs an estimated 216 registers, but each of 1024 can have 128: spills to memory are likely [register-spill]}}
+  // expected-warning @below {{a thread needs an estimated 176 registers, but each of 1024 can have 128: spills to memory are likely [register-spill]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

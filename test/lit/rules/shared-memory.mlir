@@ -56,7 +56,7 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
     mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
-    workgroup = [128, 128, 0], reduction = [0, 0, 8], subgroup = [4, 4, 0]}>,
+    workgroup = [128, 128, 0], reduction = [0, 0, 8], convert_acc_gemm, subgroup = [4, 4, 0]}>,
   translation_info = #iree_codegen.translation_info<
     pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 !a = tensor<512x512xf16>
@@ -72,7 +72,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
     mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
-    workgroup = [128, 128, 0], reduction = [0, 0, 9], subgroup = [4, 4, 0]}>,
+    workgroup = [128, 128, 0], reduction = [0, 0, 9], convert_acc_gemm, subgroup = [4, 4, 0]}>,
   translation_info = #iree_codegen.translation_info<
     pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 !a = tensor<512x576xf16>
@@ -91,7 +91,7 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
     mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
-    workgroup = [1, 2, 32, 64, 0], reduction = [0, 0, 0, 0, 12], subgroup = [1, 1, 2, 2, 0]}>,
+    workgroup = [1, 2, 32, 64, 0], reduction = [0, 0, 0, 0, 12], convert_acc_gemm, subgroup = [1, 1, 2, 2, 0]}>,
   translation_info = #iree_codegen.translation_info<
     pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64,
     {gpu_pipeline_options = #iree_gpu.pipeline_options<use_igemm_convolution = true>}>>
@@ -110,7 +110,7 @@ func.func @conv(%a: !a, %b: !b, %c: !c) -> !c {
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
     mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
-    workgroup = [1, 2, 32, 64, 0], reduction = [0, 0, 0, 0, 18], subgroup = [1, 1, 2, 2, 0]}>,
+    workgroup = [1, 2, 32, 64, 0], reduction = [0, 0, 0, 0, 18], convert_acc_gemm, subgroup = [1, 1, 2, 2, 0]}>,
   translation_info = #iree_codegen.translation_info<
     pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64,
     {gpu_pipeline_options = #iree_gpu.pipeline_options<use_igemm_convolution = true>}>>

@@ -45,7 +45,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{the split constraint on loop 0 is 0, but must be at least 1 [split-constraint]}}
+  // expected-error @below {{the split constraint on loop 0 is 0, so chunks would be multiples of 0 [split-constraint]}}
   %0 = linalg.matmul {compilation_info = #config, kconfig.split_constraint = [0, 1]}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c

@@ -53,6 +53,7 @@ func.func @f(%a: tensor<1024x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1024x
   lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup_basis = [[2, 2, 1], [0, 1, 2]], partial_reduction = [4, 0, 32]}>,
   translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 func.func @f(%a: tensor<1024x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1024x512xf32>) -> tensor<1024x512xf32> {
+  // expected-error @below {{partial_reduction does not go with an intrinsic: it cannot be compiled; use `reduction` [tile-distribution]}}
   // expected-error @below {{partial_reduction [4, 0, 32] tiles a parallel loop, but the reduction loops are [2]: it cannot be compiled [tile-distribution]}}
   // expected-note @below {{the nearest legal config is}}
   %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1024x512xf16>, tensor<512x512xf16>) outs(%c : tensor<1024x512xf32>) -> tensor<1024x512xf32>

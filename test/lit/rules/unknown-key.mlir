@@ -158,3 +158,17 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }
+
+// -----
+
+// A misspelt name on the op itself.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{workgroup = [16, 16, 0], thread = [1, 1, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
+!a = tensor<512x512xf32>
+func.func @matmul(%a: !a, %b: !a, %c: !a) -> !a {
+  // expected-error @below {{IREE ignores a config named compilation_inf; did you mean compilation_info? [unknown-key]}}
+  %0 = linalg.matmul {compilation_inf = #config} ins(%a, %b : !a, !a) outs(%c : !a) -> !a
+  return %0 : !a
+}

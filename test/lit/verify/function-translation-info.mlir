@@ -79,7 +79,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) attributes {translation_info = #transl
 !sums = tensor<1024xf32>
 func.func @normalize(%a: !rows, %zeros: !sums, %out: !rows) -> !rows
     attributes {translation_info = #translation} {
-  // expected-error @below {{workgroup_size [256, 1, 1] has 256 threads, but 8 subgroups of 64 in a consumer of whole rows need 512: columns 1024..2047 of each 1x2048 tile are never written [thread-coverage]}}
+  // expected-error @below {{workgroup_size [256, 1, 1] has 256 threads, but 8 subgroups of 64 in a consumer of whole rows need 512: rows 1024..2047 of each 2048 tile are never written [thread-coverage]}}
   // expected-note @below {{the nearest legal config is}}
   %sums = linalg.generic {indexing_maps = [#all, #row], iterator_types = ["parallel", "reduction"]}
       ins(%a : !rows) outs(%zeros : !sums)
