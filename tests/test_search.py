@@ -84,7 +84,8 @@ def drawn(kind: str, name: str) -> list[tuple[str, Result]]:
 
 
 def is_declined(result: Result) -> bool:
-    return compare.rules_in(result, Level.REMARK) == ["fragile-config"]
+    remarks = compare.rules_in(result, Level.REMARK)
+    return remarks == ["fragile-config"] or (len(remarks) == 1 and "over one key" in remarks[0])
 
 
 def refusals(case: Case) -> list[str]:

@@ -79,7 +79,12 @@ def as_iree_reads_it(launch: Launch, written: LoopNest) -> LoopView:
         alike = all(operand.indices == first.indices for operand in nest.inputs)
         if alike and first.is_plain and len(first.loops) == nest.rank and len(nest.outputs) == 1:
             order = list(first.loops)
-    if order != sorted(order):
+    if (
+        op_name(launch.root) == "linalg.depthwise_conv_2d_nhwc_hwcm"
+        and nest.outputs[0].shape[-1] == 1
+    ):
+        order.remove(nest.outputs[0].loops[-1])  # It becomes the op without a multiplier.
+    if order != list(range(nest.rank)):
         nest = nest.with_loops(order)
     return LoopView(nest, tuple((loop,) for loop in order), written)
 

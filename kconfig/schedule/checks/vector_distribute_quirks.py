@@ -8,7 +8,7 @@ from itertools import combinations
 
 from kconfig.kernel.nest import Form, Operand
 from kconfig.kernel.roles import matmul_of, window_loops
-from kconfig.schedule.arrays import Mask, any_of, is_zero, total
+from kconfig.schedule.arrays import Mask, any_of, is_zero, product, total
 from kconfig.schedule.rules import FRAGILE_CONFIG, Verdict
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.vector_distribute import VectorDistribute
@@ -46,6 +46,13 @@ def check_quirks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
         bool(tiling.staged) and any(1 < operand.element.bits < 8 for operand in inputs),
         "the inputs in shared memory come from elements of less than a byte" + _OFTEN_FAILS,
     )
+    if nest.form is Form.STRUCTURED and (lanes := strategy.distributions[0].lanes):
+        yield FRAGILE_CONFIG.broken_if(
+            product(lanes.counts) < case.subgroup_size,
+            "lane_basis counts only {count} of a subgroup's {size} lanes" + _OFTEN_FAILS,
+            count=product(lanes.counts),
+            size=case.subgroup_size,
+        )
     if nest.form is Form.STRUCTURED and nest.reduction_loops and not matmul_of(nest):
         yield FRAGILE_CONFIG.broken_if(
             _has_rows_on_both_sides(case),

@@ -91,6 +91,9 @@ class TileAndFuse(Strategy):
             for position, operand in enumerate(nest.inputs)
             if built or position in tiling.staged
         ]
+        if len(nest.outputs) > 1 and nest.reduction_loops:  # Spare threads then stage every result.
+            spare = (self.threads_needed(case) != case.threads) * 1
+            buffers += [Buffer(region(o, tiling.tile), o.element, spare) for o in nest.outputs]
         return total_bytes([*buffers, self._result_buffer(case)], self.options)
 
     def _result_buffer(self, case: Case) -> Buffer:

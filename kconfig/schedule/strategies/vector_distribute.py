@@ -229,5 +229,8 @@ def _scratch(stage: Stage, nest: LoopNest) -> list[Buffer]:
     shapes = [(*region(output, stage.tile), sharing) for output in nest.outputs]
     if nest.form is Form.ATTENTION:
         rows = (stage.tile[d] for d in stage.operands[0].loops if d in nest.parallel_loops)
-        shapes = [shapes[0], *[(sharing, *rows)] * 2]  # Each row's maximum and sum.
+        shapes = [
+            (sharing, *shapes[0][:-1]),
+            *[(sharing, *rows)] * 2,
+        ]  # Each row's maximum and sum.
     return [Buffer(shape, nest.accumulator, (sharing > 1) * 1) for shape in shapes]

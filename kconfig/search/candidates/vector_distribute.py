@@ -106,7 +106,8 @@ def with_lanes(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     if nest.form is Form.STRUCTURED and not kernel.requests.pins_anything:
         # IREE masks a parallel loop through scratch memory; TileAndFuse does that better.
         ragged = any_of((nest.extents[d] or 1) % tiles.tile[d] != 0 for d in nest.parallel_loops)
-        tiles = select(tiles, np.flatnonzero(negate(ragged)))
+        whole = np.broadcast_to(negate(ragged), np.shape(tiles.thread_count))
+        tiles = select(tiles, np.flatnonzero(whole))
     every_loop = tuple(range(nest.rank))
     stages = [m.loops for m in attention_matmuls(nest)] if nest.form is Form.ATTENTION else []
     stepped = attention_matmuls(nest)[1].k if stages else nest.reduction_loops
