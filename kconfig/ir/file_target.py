@@ -15,7 +15,9 @@ from kconfig.targets.table import find_target, named_target, target_names
 from kconfig.targets.target import Target, TargetError
 
 _SOURCE = "the file's #iree_gpu.target"
-_GPU_TARGET = re.compile(r'#iree_gpu\.target\s*<|\btarget_arch\s*=\s*"([^"]*)"')
+_GPU_TARGET = re.compile(
+    r'#iree_gpu\.target\s*<|(?:\btarget_arch\s*=|\.alias_target\s*<)\s*"([^"]*)"'
+)
 _BACKEND = re.compile(r'(?:#hal\.executable\.target\s*|\btarget\s*[(=]\s*)<\s*"([^"]*)"')
 _LLVMGPU_BACKENDS = "rocm", "cuda"
 _LIMITS = {
@@ -100,7 +102,7 @@ def _described(record: Record) -> Target:
     lowest = {n: _lowest(getattr(known, n), getattr(stated, n)) for n in _LIMITS.values()}
     return replace(
         _with_changes(known, lowest | {"subgroup_sizes": stated.subgroup_sizes}),
-        intrinsics=tuple(intrinsics),
+        intrinsics=known.intrinsics if listed is None else tuple(intrinsics),
         compute_units=known.compute_units or stated.compute_units,
     )
 

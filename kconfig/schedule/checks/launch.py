@@ -1,6 +1,7 @@
 """The device's limits, which hold for any strategy."""
 
 from collections.abc import Iterator
+from math import prod
 
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import Ints, any_of, ceil_div, is_zero, product, round_up
@@ -140,7 +141,8 @@ def _masked_tile(case: Case) -> Verdict:
     # No tile is smaller than one intrinsic or one subgroup, so that much padding is not a choice.
     least = max(tiling.intrinsic.shape) if tiling.intrinsic else 1
     static = [(loop, extent) for loop, extent in enumerate(tiling.nest.extents) if extent]
-    computed = product(1.0 * tiling.trips(loop) * tiling.tile[loop] for loop, _ in static)  # type: ignore[misc]
+    # In floats, since the padded loops of a batch could overflow.
+    computed = prod((tiling.trips(loop) * tiling.tile[loop] for loop, _ in static), start=1.0)
     unavoidable = product(
         round_up(extent, least) - (least - 1) * (extent == 1) * (tiling.tile[loop] == 1)
         for loop, extent in static

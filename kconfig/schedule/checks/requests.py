@@ -5,6 +5,8 @@ from math import prod
 
 import numpy as np
 
+from kconfig.kernel.kernel import Kernel
+from kconfig.kernel.nest import LoopNest
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import Ints, is_zero, minimum
 from kconfig.schedule.rules import Verdict
@@ -36,17 +38,29 @@ def check_pins(case: Case) -> Iterator[Verdict]:
             wanted=requests.intrinsic,
             actual=actual,
         )
-    # An implicit GEMM keeps the parallel loops, and steps through all the others as one.
-    same_loops = dict(zip(root.parallel_loops, tiling.nest.parallel_loops, strict=True))
-    if tiling.nest.rank == root.rank:
-        same_loops |= zip(root.reduction_loops, tiling.nest.reduction_loops, strict=True)
-    for loop, wanted in enumerate(requests.tile):
-        if wanted:
-            stated = tiling.stated[same_loops.get(loop, -1)]
-            size = (root.extents[loop] or 0) if is_zero(stated) else stated
-            yield rules.PIN.broken_if(
-                size != wanted, message, what=f"loop {loop}'s tile", wanted=wanted, actual=size
-            )
+    for loop, wanted in pinned_tiles(case.kernel, tiling.nest).items():
+        stated = tiling.stated[loop]
+        size = (tiling.nest.extents[loop] or 0) if is_zero(stated) else stated
+        yield rules.PIN.broken_if(
+            size != wanted, message, what=f"loop {loop}'s tile", wanted=wanted, actual=size
+        )
+    # An implicit GEMM steps through all reduction loops as one, so it can meet only one pin.
+    pinned = [requests.tile[loop] for loop in root.reduction_loops if requests.tile]
+    yield rules.PIN.broken_if(
+        tiling.nest.rank != root.rank and sum(map(bool, pinned)) > 1,
+        "the reduction loops' tiles are pinned to {pinned}, but an implicit GEMM has one for all",
+        pinned=pinned,
+    )
+
+
+def pinned_tiles(kernel: Kernel, nest: LoopNest) -> dict[int, int]:
+    """The user's tile sizes by the loops of `nest`: the root's own, or its implicit GEMM's."""
+    root = kernel.root
+    own = dict(zip(root.parallel_loops, nest.parallel_loops, strict=True))
+    if nest.rank == root.rank:
+        own |= zip(root.reduction_loops, nest.reduction_loops, strict=True)
+    pins = enumerate(kernel.requests.tile)
+    return {own.get(loop, nest.rank - 1): size for loop, size in pins if size}
 
 
 def check_split(case: Case) -> Iterator[Verdict]:

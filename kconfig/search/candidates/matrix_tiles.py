@@ -10,13 +10,13 @@ from kconfig.kernel.nest import Extent, LoopNest
 from kconfig.kernel.roles import Matmul
 from kconfig.schedule.arrays import Array, Ints, Sizes
 from kconfig.schedule.checks.intrinsic import fitting_intrinsics
+from kconfig.schedule.checks.requests import pinned_tiles
 from kconfig.search.candidates.options import (
     combinations,
     cross,
     divisors,
     keep,
     per_loop,
-    pinned_tiles,
 )
 from kconfig.targets.intrinsics import Intrinsic, find_intrinsic
 from kconfig.targets.target import Target

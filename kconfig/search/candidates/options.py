@@ -50,16 +50,6 @@ def is_wide_product(nest: LoopNest) -> bool:
     return matmul is not None and is_wide(matmul, nest)
 
 
-def pinned_tiles(kernel: Kernel, nest: LoopNest) -> dict[int, int]:
-    """The user's tile sizes by the loops of `nest`: the root's own, or its implicit GEMM's."""
-    root = kernel.root
-    own = dict(zip(root.parallel_loops, nest.parallel_loops, strict=True))
-    if nest.rank == root.rank:
-        own |= zip(root.reduction_loops, nest.reduction_loops, strict=True)
-    pins = enumerate(kernel.requests.tile)
-    return {own.get(loop, nest.rank - 1): size for loop, size in pins if size}
-
-
 def per_loop(rank: int, values: Mapping[int, Ints], default: int) -> Sizes:
     return tuple(values.get(loop, default) for loop in range(rank))
 

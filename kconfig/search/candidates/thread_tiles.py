@@ -9,6 +9,7 @@ from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest, Operand
 from kconfig.kernel.roles import attention_matmuls, window_loops
 from kconfig.schedule.arrays import Array, Ints, Sizes, product
+from kconfig.schedule.checks.requests import pinned_tiles
 from kconfig.schedule.registers import hardware_lanes
 from kconfig.schedule.tiling import assumed
 from kconfig.search.candidates.options import (
@@ -17,7 +18,6 @@ from kconfig.search.candidates.options import (
     divisors,
     keep,
     per_loop,
-    pinned_tiles,
     powers_of_two,
 )
 from kconfig.targets.target import Target

@@ -10,6 +10,7 @@ from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import Matmul, attention_matmuls, matmul_of, window_loops
 from kconfig.schedule.arrays import Ints, Sizes, any_of, negate, product, select
+from kconfig.schedule.checks.requests import pinned_tiles
 from kconfig.schedule.schedule import Schedule
 from kconfig.schedule.strategies.iree_buffers import PREFETCHING
 from kconfig.schedule.strategies.vector_distribute import Basis, Distribution, VectorDistribute
@@ -26,7 +27,6 @@ from kconfig.search.candidates.options import (
     flat,
     on_loops,
     per_loop,
-    pinned_tiles,
 )
 from kconfig.search.candidates.thread_tiles import ThreadTiles, thread_tiles
 from kconfig.targets.intrinsics import Intrinsic
