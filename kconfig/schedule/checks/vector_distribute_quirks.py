@@ -77,7 +77,6 @@ def _check_masks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
             m | (nest.extents[d] is None and d in nest.reduction_loops)
             for d, m in enumerate(masked)
         ]
-    reduction_masked = any_of(masked[loop] for loop in nest.reduction_loops)
     for loop in nest.reduction_loops:
         yield FRAGILE_CONFIG.broken_if(
             masked[loop] & (tiling.tile[loop] > 1) & _cannot_mask(case, strategy, loop),
@@ -97,10 +96,11 @@ def _check_masks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
     # Masks of different origins get different layouts, which IREE then cannot reconcile.
     oversized = any_of(tiling.tile[d] > extent for d, extent in enumerate(nest.extents) if extent)
     dynamic_masks = total(masked[loop] * 1 for loop in loops if nest.extents[loop] is None)
-    attention_keys = reduction_masked & (nest.form is Form.ATTENTION)
+    touchy = (d for d in nest.reduction_loops if nest.form is Form.ATTENTION or not nest.extents[d])
+    reduction_masked = any_of(masked[loop] for loop in touchy)
     yield FRAGILE_CONFIG.broken_if(
         (total(mask * 1 for mask in masked) > 1)
-        & (oversized | (dynamic_masks > 1) | attention_keys),
+        & (oversized | (dynamic_masks > 1) | reduction_masked),
         "tiles of {tile} leave more than one loop to be masked" + _OFTEN_FAILS,
         tile=list(tiling.tile),
     )

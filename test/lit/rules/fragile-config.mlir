@@ -78,3 +78,15 @@ func.func @f(%a: tensor<?x512xf16>, %b: tensor<512x512xf16>, %c: tensor<?x512xf3
   %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<?x512xf16>, tensor<512x512xf16>) outs(%c : tensor<?x512xf32>) -> tensor<?x512xf32>
   return %d : tensor<?x512xf32>
 }
+
+// -----
+
+// A dynamic reduction, with rows that need a mask as well.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{workgroup = [4, 0], partial_reduction = [0, 64], lane_basis = [[1, 64], [0, 1]], subgroup_basis = [[1, 1], [0, 1]]}>,
+  translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [64, 1, 1] subgroup_size = 64>>
+func.func @f(%x: tensor<510x?xf32>, %y: tensor<510xf32>) -> tensor<510xf32> {
+  // expected-warning @below {{tiles of [4, 64] leave more than one loop to be masked: IREE 3.14 often fails to compile that [fragile-config]}}
+  %0 = linalg.reduce { arith.addf } ins(%x : tensor<510x?xf32>) outs(%y : tensor<510xf32>) dimensions = [1] {compilation_info = #config}
+  return %0 : tensor<510xf32>
+}
