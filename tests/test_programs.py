@@ -45,8 +45,8 @@ def test_iree_builds_its_own_dispatches_with_our_config(name, stage, needs_iree)
     assert compare.check_with_iree(result, GFX942, f"--compile-from={stage}").faults == []
 
 
-# Masks on two inputs, scratch of attention, a lost multiplier, a scalar sum, dynamic sizes.
-@pytest.mark.parametrize("seed", [8, 132, 166, 253, 308, 309, 320])
+# Masks on two inputs, scratch of attention, a lost multiplier, a scalar sum, dynamic sizes, 3 keys.
+@pytest.mark.parametrize("seed", [8, 132, 166, 253, 308, 309, 320, 1072])
 def test_iree_builds_awkward_random_programs(seed, needs_iree):
     line, faults = conformance.check_random(seed)
     assert "skipped" not in line

@@ -117,7 +117,9 @@ def _cannot_mask(case: Case, strategy: VectorDistribute, loop: int) -> Mask:
     if nest.form is Form.ATTENTION:
         has_mask_operand = len(nest.loaded_inputs) > 3
         is_head = loop in nest.inputs[0].loops
-        return is_head or has_mask_operand or strategy.partial or not tiling.intrinsic
+        always = is_head or has_mask_operand or strategy.partial or not tiling.intrinsic
+        extent = nest.extents[loop]
+        return always | (extent is not None and tiling.tile[loop] > extent)
     return bool(tiling.intrinsic) | _has_rows_on_both_sides(case)
 
 
