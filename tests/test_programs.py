@@ -46,7 +46,7 @@ def test_iree_builds_its_own_dispatches_with_our_config(name, stage, needs_iree)
 
 
 # Masks on two inputs, scratch of attention, a lost multiplier, a scalar sum, dynamic sizes, 3 keys.
-@pytest.mark.parametrize("seed", [8, 132, 166, 253, 308, 309, 320, 1072])
+@pytest.mark.parametrize("seed", [8, 132, 166, 253, 308, 309, 320, 1072, 1121])
 def test_iree_builds_awkward_random_programs(seed, needs_iree):
     line, faults = conformance.check_random(seed)
     assert "skipped" not in line

@@ -46,13 +46,10 @@ def check_quirks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
         bool(tiling.staged) and any(1 < operand.element.bits < 8 for operand in inputs),
         "the inputs in shared memory come from elements of less than a byte" + _OFTEN_FAILS,
     )
-    if nest.form is Form.STRUCTURED and (lanes := strategy.distributions[0].lanes):
-        yield FRAGILE_CONFIG.broken_if(
-            product(lanes.counts) < case.subgroup_size,
-            "lane_basis counts only {count} of a subgroup's {size} lanes" + _OFTEN_FAILS,
-            count=product(lanes.counts),
-            size=case.subgroup_size,
-        )
+    yield FRAGILE_CONFIG.broken_if(
+        (not nest.parallel_loops) & (product(tiling.workers) == 1),
+        "a single lane reduces everything to one scalar" + _OFTEN_FAILS,
+    )
     if nest.form is Form.STRUCTURED and nest.reduction_loops and not matmul_of(nest):
         yield FRAGILE_CONFIG.broken_if(
             _has_rows_on_both_sides(case),

@@ -29,8 +29,6 @@ _MOST_THREADS = 256
 """More gain nothing, unless they share one long reduction."""
 _UNROLLED_WINDOW = 3
 """Windows up to this size run in one step."""
-_MOST_LANES = 64
-"""Of a subgroup on any device that IREE compiles for."""
 _SPREAD_LOOPS = 3
 
 
@@ -97,9 +95,7 @@ def _loop_options(
         return count, pinned // count
     count, share = combinations(threads, shares)
     extent = nest.extents[loop]
-    # Lanes that share a reduction may have to be a whole subgroup, however short the loop is.
-    fills_subgroup = (share == 1) & (count <= _MOST_LANES) & (loop in nest.reduction_loops)
-    return keep(extent is None or (count * share < 2 * extent) | fills_subgroup, count, share)
+    return keep(extent is None or count * share < 2 * extent, count, share)
 
 
 def _share_that_fits_the_grid(nest: LoopNest, target: Target) -> int:
