@@ -7,6 +7,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.irdl import irdl_attr_definition
 
 from kconfig.ir import iree_encode
+from kconfig.ir.launches import CONFIG_KEYS
 from kconfig.ir.ops import op_attribute
 from kconfig.ir.portable_config import SCHEDULE, encode_portable
 from kconfig.ir.site import Site
@@ -14,7 +15,6 @@ from kconfig.schedule.schedule import Schedule
 from kconfig.schedule.strategies.portable import Portable
 from kconfig.schedule.strategies.vector_distribute import VectorDistribute
 
-_CONFIG_KEYS = "compilation_info", "lowering_config", SCHEDULE
 _WORKGROUP_SIZE = re.compile(r"(\bworkgroup_size\s*=\s*)\[[^\]]*\]")
 
 
@@ -28,7 +28,7 @@ def write_schedule(site: Site, schedule: Schedule) -> None:
     launch, strategy = site.launch, schedule.strategy
     root, function = launch.root, site.function_with_translation
     for op in launch.ops:
-        for key in _CONFIG_KEYS:
+        for key in CONFIG_KEYS:
             op.attributes.pop(key, None)
     if isinstance(strategy, Portable):
         root.attributes[SCHEDULE] = encode_portable(schedule, strategy)

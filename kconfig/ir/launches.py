@@ -11,6 +11,7 @@ from kconfig.ir.ops import op_attribute, op_name, op_text
 from kconfig.kernel.nest import Form, LoopNest
 from kconfig.kernel.roles import Kind, kind_of, matmul_of
 
+CONFIG_KEYS = "compilation_info", "lowering_config", "kconfig.schedule"
 _DISPATCH_REGIONS = "flow.dispatch.region", "flow.dispatch.workgroups"
 _EXECUTABLES = "hal.executable", "hal.executable.source", "flow.executable", "stream.executable"
 _HAND_TILED = "scf.forall", "scf.for", "scf.parallel", "gpu.launch"
@@ -61,8 +62,7 @@ def users_of(op: Operation) -> list[Operation]:
 
 
 def has_config(op: Operation) -> bool:
-    keys = "compilation_info", "lowering_config", "kconfig.schedule"
-    return any(key in op.attributes for key in keys)
+    return any(key in op.attributes for key in CONFIG_KEYS)
 
 
 def find_launches(module: Operation, fits: Callable[[Launch], bool]) -> Iterator[Launch]:

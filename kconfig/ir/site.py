@@ -15,7 +15,7 @@ from kconfig.ir.portable_config import SCHEDULE, decode_portable, portable_fault
 from kconfig.ir.structure import StructureError
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Body, LoopNest
-from kconfig.schedule import rules
+from kconfig.schedule import judge, rules
 from kconfig.schedule.rules import Finding
 from kconfig.schedule.schedule import Case, Schedule, Strategy
 from kconfig.schedule.strategies.launch_only import LaunchOnly
@@ -34,6 +34,9 @@ class Stated:
     """None where not even the launch is known."""
     faults: tuple[Finding, ...]
     """Those of its structure."""
+
+    def findings(self) -> list[Finding]:
+        return [*self.faults, *(judge.findings(self.case) if self.case else ())]
 
 
 class Site:

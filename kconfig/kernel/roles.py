@@ -144,6 +144,11 @@ def implicit_gemm(nest: LoopNest) -> LoopNest | None:
     )
 
 
+def result_matmul(nest: LoopNest) -> Matmul | None:
+    """The product that gives the op's result: of attention's two, the second."""
+    return attention_matmuls(nest)[1] if nest.form is Form.ATTENTION else matmul_of(nest)
+
+
 def is_wide(matmul: Matmul, nest: LoopNest) -> bool:
     """Whether rows, columns and terms each fill an intrinsic. A dynamic size is taken to."""
     sides = matmul.m, matmul.n, matmul.k

@@ -26,17 +26,14 @@ class FlattenWorkgroupSize(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         with run_in(ctx, self.target) as run:
-            for site in run.sites(op):
-                if site.is_configured:
-                    _flatten(run, site)
-                elif site.launch.root not in run.outcomes:
-                    run.record(site.launch, "skipped", "it has no config")
+            for site in run.configured_sites(op):
+                _flatten(run, site)
 
 
 def _flatten(run: Run, site: Site) -> None:
     stated, root = site.stated(), site.launch.root
     case = stated.case
-    errors = [f for f in (*stated.faults, *(findings(case) if case else ())) if f.rule.is_error]
+    errors = [f for f in stated.findings() if f.rule.is_error]
     status = run.status_of_config(root)
     run.record(site.launch, status, case=None if errors else case, site=site)
     if not case or not isinstance(case.schedule.strategy, VectorDistribute | Portable):

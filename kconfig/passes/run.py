@@ -75,6 +75,14 @@ class Run:
                 message = f"the kernels that are compiled for {target} are left alone"
                 self.say(Level.NOTE, module, message)
 
+    def configured_sites(self, module: Operation) -> Iterator[Site]:
+        """The sites that have a config. The others are recorded as skipped."""
+        for site in self.sites(module):
+            if site.is_configured:
+                yield site
+            elif site.launch.root not in self.outcomes:
+                self.record(site.launch, "skipped", "it has no config")
+
     def say(self, level: Level, op: Operation, message: str, *notes: str) -> None:
         """Each message stands once, however many passes come upon its cause."""
         diagnostic = Diagnostic(level, message, op_offset(op), notes)

@@ -10,7 +10,6 @@ from kconfig.ir.annotate import config_text
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.site import Site
 from kconfig.passes.run import Run, run_in
-from kconfig.schedule.judge import findings
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.launch_only import LaunchOnly
 from kconfig.search.nearest import nearest_legal
@@ -27,17 +26,14 @@ class VerifyKernelConfig(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         with run_in(ctx, self.target) as run:
-            for site in run.sites(op):
-                if site.is_configured:
-                    verify(run, site, run.status_of_config(site.launch.root))
-                elif site.launch.root not in run.outcomes:
-                    run.record(site.launch, "skipped", "it has no config")
+            for site in run.configured_sites(op):
+                verify(run, site, run.status_of_config(site.launch.root))
 
 
 def verify(run: Run, site: Site, status: str) -> None:
     root, stated = site.launch.root, site.stated()
     case = stated.case
-    found = [*stated.faults, *(findings(case) if case else ())]
+    found = stated.findings()
     errors = [finding for finding in found if finding.rule.is_error]
     for finding in errors or found:
         is_last_error = errors and finding is errors[-1]

@@ -8,7 +8,7 @@ from math import prod
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Extent
-from kconfig.kernel.roles import Kind, attention_matmuls, matmul_of
+from kconfig.kernel.roles import result_matmul
 from kconfig.schedule.arrays import Ints, Mask, is_zero, product, where
 from kconfig.schedule.registers import estimate_registers
 from kconfig.schedule.tiling import Tiling
@@ -116,8 +116,7 @@ class Case:
     def split_form(self) -> Schedule:
         """One schedule with its M subgroups, or rows of threads, on the workgroup's y axis."""
         nest, threads = self.tiling.nest, int(self.threads)
-        attention = self.kernel.kind is Kind.ATTENTION
-        matmul = attention_matmuls(nest)[1] if attention else matmul_of(nest)
+        matmul = result_matmul(nest)
         rows = int(product(self.tiling.workers[loop] for loop in (matmul.m if matmul else ())))
         if threads % rows or rows > self.target.max_workgroup_size[1]:
             return self.schedule

@@ -73,7 +73,7 @@ def _best_of(case: Case, count: int, score: Callable[[Case], Floats]) -> tuple[_
             penalties += weight * verdict.broken
     least = int(penalties.min())
     finalists = np.flatnonzero(penalties == least)
-    if least >= _REFUSED and cut_short:
+    if cut_short:
         return _Rank(least, math.inf), int(finalists[0])
     scores = score(Case(case.kernel, case.target, select(case.schedule, finalists)))
     rounded = np.round(np.log(np.broadcast_to(scores, finalists.shape)), _SCORE_DIGITS)

@@ -59,10 +59,7 @@ class TileAndFuse(Strategy):
         stated = stated_tiles(nest, self.workgroup, steps)
         tile = clamped(nest, stated)
         if self.padding:
-            tile = tuple(
-                size if is_zero(multiple) else round_up(size, multiple)
-                for size, multiple in zip(tile, self.padding, strict=True)
-            )
+            tile = tuple(map(round_up, tile, self.padding))
         pieces = tuple(
             size if is_zero(piece) or loop in nest.reduction_loops else minimum(piece * span, size)
             for loop, (size, piece, span) in enumerate(zip(tile, self.piece, spans, strict=True))

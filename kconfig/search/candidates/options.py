@@ -6,8 +6,8 @@ from math import isqrt
 import numpy as np
 
 from kconfig.kernel.kernel import Kernel
-from kconfig.kernel.nest import Form, LoopNest
-from kconfig.kernel.roles import attention_matmuls, is_wide, matmul_of
+from kconfig.kernel.nest import LoopNest
+from kconfig.kernel.roles import is_wide, result_matmul
 from kconfig.schedule.arrays import Array, Ints, Mask, Sizes, round_up, where
 from kconfig.schedule.schedule import Schedule, Strategy
 from kconfig.targets.target import Target
@@ -46,7 +46,7 @@ def divisors(number: int) -> list[int]:
 
 def is_wide_product(nest: LoopNest) -> bool:
     """Whether the op is best tiled like a matmul, and not like a reduction."""
-    matmul = attention_matmuls(nest)[1] if nest.form is Form.ATTENTION else matmul_of(nest)
+    matmul = result_matmul(nest)
     return matmul is not None and is_wide(matmul, nest)
 
 
