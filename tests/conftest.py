@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.backends.webgpu.adapter import find_adapter
 from kconfig.kernel.computation import CannotRunError
 
@@ -45,8 +45,8 @@ def need() -> Callable[[object, str], None]:
 @pytest.fixture(scope="session")
 def needs_iree(need: Callable[[object, str], None]) -> None:
     try:
-        iree.find_tool()
-    except iree.IreeError as error:
+        compiler.find_tool()
+    except compiler.IreeError as error:
         need(False, str(error))
 
 
@@ -55,7 +55,7 @@ def iree_opt(needs_iree: None) -> Callable[..., str]:
     """Runs `iree-opt` with flags on a text, and returns the IR with aliases written out."""
 
     def run(text: str, *flags: str) -> str:
-        command = [iree.find_tool("iree-opt"), "--mlir-print-local-scope", *flags]
+        command = [compiler.find_tool("iree-opt"), "--mlir-print-local-scope", *flags]
         done = subprocess.run(command, input=text, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.cli.emit_spec import tuning_spec
 from kconfig.cli.main import main
 from kconfig.ir.diagnostics import Level
@@ -102,9 +102,9 @@ def test_a_target_without_iree_is_refused():
 
 def test_without_iree_an_op_that_it_would_change_is_left_out(monkeypatch):
     def missing(name="iree-compile"):
-        raise iree.IreeError(f"{name} is not installed")
+        raise compiler.IreeError(f"{name} is not installed")
 
-    monkeypatch.setattr(iree, "find_tool", missing)
+    monkeypatch.setattr(compiler, "find_tool", missing)
     spec, warnings = emit(model(MATMUL, programs.convolution(1, 16, 16, 32, 3, 1, MIXED)))
     assert entries(spec) == 1
     assert "iree-compile is not installed" in warnings[0]
@@ -162,7 +162,7 @@ def test_iree_builds_a_model_with_the_schedules_of_its_spec():
         programs.attention(2, 64, 64, 32, "f16"),
         programs.attention(2, 64, 64, 32, "f16", "i1"),
     )
-    line, faults = check(iree.compile_to("executable-sources", text, TARGET), text, TARGET)
+    line, faults = check(compiler.compile_to("executable-sources", text, TARGET), text, TARGET)
     assert (line.split(", ")[1], faults) == ("applied to 4 of 4 kernels", [])
 
 
@@ -187,12 +187,12 @@ def test_a_size_with_a_known_divisor_gets_its_entry_from_the_later_stage():
     spec, warnings = emit(text)
     assert entries(spec) == 0
     assert "splits a dynamic loop by its known divisor" in warnings[0]
-    later = iree.compile_to("executable-configurations", text, TARGET)
+    later = compiler.compile_to("executable-configurations", text, TARGET)
     spec, warnings = emit(compare.configure(later, TARGET, overwrite=True).text)
     assert warnings == []
     assert marked_functions(configured_by_iree(spec, text, TARGET))
     # At the earlier stage that entry may match, but one for static sizes cannot.
-    earlier = iree.compile_to("executable-sources", text, TARGET)
+    earlier = compiler.compile_to("executable-sources", text, TARGET)
     for each, level in (spec, Level.REMARK), (emit(model(MATMUL))[0], Level.WARNING):
         assert [said.level for said in foreseen(each, earlier, TARGET).diagnostics] == [level]
 
@@ -234,7 +234,7 @@ def test_cuda_takes_a_spec_only_as_a_library():
     assert marked_functions(configured_by_iree(spec, text, target))
     with spec_flag(spec, TARGET) as usual:
         assert not marked_functions(
-            iree.compile_to("executable-configurations", text, target, usual)
+            compiler.compile_to("executable-configurations", text, target, usual)
         )
 
 

@@ -8,7 +8,7 @@ from math import prod
 
 import pytest
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.schedule.layout import NestedLayout, operand_layouts
 from kconfig.schedule.strategies.vector_distribute import VectorDistribute
@@ -245,6 +245,6 @@ def test_convolution_layouts_equal_irees(
         f"--mlir-print-ir-after={LAYOUT_PASS}",
         "--mlir-print-local-scope",
     )
-    theirs = printed_layouts(iree.run_compiler(sample.text, sample.target, flags).stderr)
+    theirs = printed_layouts(compiler.run_compiler(sample.text, sample.target, flags).stderr)
     ours = derived_layouts(sample)
     assert [*map(without_unit_dimensions, ours)] == [*map(without_unit_dimensions, theirs)]

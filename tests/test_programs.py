@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.cli.main import main as kconfig
 from kconfig.ir.diagnostics import Level
 from kconfig.targets.parse import parse_target
-from tools import compare, conformance, programs, random_programs
+from tools import compare, conformance, fusions, programs
 
 PROGRAMS = Path(__file__).parent / "programs"
 GFX942 = parse_target("gfx942")
@@ -39,7 +39,7 @@ def test_iree_builds_a_program_with_our_config(name, needs_iree):
     [("int4-matmul", "executable-sources"), ("padded-convolution", "executable-configurations")],
 )
 def test_iree_builds_its_own_dispatches_with_our_config(name, stage, needs_iree):
-    dispatches = iree.compile_to(stage, text_of(name), GFX942)
+    dispatches = compiler.compile_to(stage, text_of(name), GFX942)
     result = compare.configure(dispatches, GFX942, overwrite=True)
     assert any(case.tiling.intrinsic for case in compare.configured_cases(result).values())
     assert compare.check_with_iree(result, GFX942, f"--compile-from={stage}").faults == []
@@ -65,9 +65,9 @@ def test_a_consumer_after_a_dynamic_loop_can_take_shared_memory(m, k, rows, is_s
       translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<TileAndFuse>
         workgroup_size = [64, 1, 1] subgroup_size = 64>>"""
     matmul = programs.with_config(programs.matmul(m, 512, k, ("f32", "f32")), config)
-    text = random_programs.squared(matmul, rank=2)
+    text = fusions.with_consumer(matmul)
     (case,) = (each.case for each in compare.verify(text, GFX942).outcomes if each.case)
-    (built,) = iree.build(text, GFX942)
+    (built,) = compiler.build(text, GFX942)
     assert (built.shared_bytes > 0) == is_staged
     assert built.shared_bytes <= case.shared_bytes <= 1.05 * built.shared_bytes
 

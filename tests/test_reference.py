@@ -9,9 +9,9 @@ import pytest
 from runnable import PROGRAMS, generic
 from test_named_ops import POOLINGS, QUANTIZED
 
-from kconfig.backends import iree
 from kconfig.backends.data.elements import as_element
 from kconfig.backends.data.inputs import job_of, random_array, random_job
+from kconfig.backends.iree import compiler
 from kconfig.backends.reference.comparison import compare
 from kconfig.backends.reference.evaluate import evaluate
 from kconfig.ir.launches import find_launches
@@ -194,7 +194,9 @@ def on_cpu(needs_iree, need):
     )
     flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
     flags += ["--iree-llvmcpu-target-cpu=generic", "--iree-llvmcpu-enable-ukernels=none"]
-    done = subprocess.run([iree.find_tool(), "-", *flags], input=text.encode(), capture_output=True)
+    done = subprocess.run(
+        [compiler.find_tool(), "-", *flags], input=text.encode(), capture_output=True
+    )
     assert done.returncode == 0, re.findall("error: .{,150}", done.stderr.decode())
     module = runtime.load_vm_flatbuffer(done.stdout, driver="local-sync")
     return lambda name, *arguments: module[f"f{list(JUDGED).index(name)}"](*arguments)

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.schedule.pressure import pressure
 from kconfig.schedule.register_weights import WITH_INTRINSIC
@@ -56,7 +56,7 @@ def stated(text, target):
 )
 def test_the_estimate_is_near_the_assembly(target, tile, subgroups, needs_iree):
     text = matmul(target, tile, subgroups)
-    (built,) = iree.build(text, named_target(target))
+    (built,) = compiler.build(text, named_target(target))
     assert stated(text, target).registers == pytest.approx(built.registers, rel=0.2)
 
 
@@ -71,14 +71,14 @@ def test_the_estimate_is_near_the_assembly(target, tile, subgroups, needs_iree):
     ids=["unrolled far", "unrolled a little", "a chain's paced loads", "a chain's piled loads"],
 )
 def test_the_estimate_follows_llvms_unrolling_and_order(target, text, needs_iree):
-    (built,) = iree.build(text, named_target(target))
+    (built,) = compiler.build(text, named_target(target))
     assert stated(text, target).registers == pytest.approx(built.registers, rel=0.2)
 
 
 @pytest.mark.parametrize(("subgroups", "spills"), [((2, 1), True), ((4, 2), False)])
 def test_the_rule_warns_where_the_assembly_spills(subgroups, spills, needs_iree):
     text, target = matmul("gfx1100", (128, 128, 16), subgroups), named_target("gfx1100")
-    (built,) = iree.build(text, target)
+    (built,) = compiler.build(text, target)
     warned = "register-spill" in compare.rules_in(compare.verify(text, target), Level.WARNING)
     over_budget = stated(text, "gfx1100").registers > target.max_registers
     assert (built.spills > 0, warned, over_budget) == (spills,) * 3
@@ -103,7 +103,7 @@ def test_our_pick_fits_with_tiles_as_large_where_irees_default_spills(needs_iree
 )
 def test_a_pick_without_an_intrinsic_does_not_spill(program, needs_iree):
     result = compare.configure(programs.with_config(program), named_target("gfx1100"))
-    assert [built.spills for built in iree.build(result.text, result.target)] == [0]
+    assert [built.spills for built in compiler.build(result.text, result.target)] == [0]
 
 
 def test_a_step_of_partial_sums_longer_than_its_loop_is_not_picked(needs_iree):
@@ -115,9 +115,9 @@ def test_a_step_of_partial_sums_longer_than_its_loop_is_not_picked(needs_iree):
 def test_irees_pick_that_just_fits_draws_no_warning(needs_iree):
     target = named_target("gfx1100")
     text = programs.with_config(programs.matmul(1500, 3072, 768, F16, transposed=True))
-    (built,) = iree.build(text, target)
+    (built,) = compiler.build(text, target)
     assert (built.registers, built.spills) == (256, 0)
-    result = compare.verify(iree.compile_to("executable-configurations", text, target), target)
+    result = compare.verify(compiler.compile_to("executable-configurations", text, target), target)
     assert "register-spill" not in compare.rules_in(result, Level.WARNING)
     (estimate,) = (each.case.registers for each in result.outcomes if each.case)
     assert 0.8 * 256 <= estimate <= 256
@@ -159,7 +159,7 @@ def test_the_fit_recovers_the_weights_that_made_the_data(need):
 
     tiles = [(m, n, k) for m in (32, 64, 128) for n in (64, 128) for k in (32, 64)]
     cases = [stated(matmul("gfx942", tile, (2, 2)), "gfx942") for tile in tiles]
-    data = [Point(case, iree.BuiltKernel("", 256, 0, case.registers, 0), "") for case in cases]
+    data = [Point(case, compiler.BuiltKernel("", 256, 0, case.registers, 0), "") for case in cases]
     start = replace(WITH_INTRINSIC, registers=replace(WITH_INTRINSIC.registers, accumulators=0.5))
     found = fit(data, start).registers
     assert found.accumulators == pytest.approx(WITH_INTRINSIC.registers.accumulators, abs=0.1)

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.passes.driver import Result
 from kconfig.schedule.schedule import Case
@@ -152,7 +152,7 @@ def test_iree_builds_the_reports_with_our_configs(reports: list[tuple[Entry, str
             continue
         result, flags = compare.configure(text, target), []
         if "config-dropped" in compare.rules_in(result, Level.WARNING) or not cases_of(result):
-            dispatches = iree.compile_to("executable-sources", text, target)
+            dispatches = compiler.compile_to("executable-sources", text, target)
             result, flags = compare.configure(dispatches, target), [compare.FROM_DISPATCHES]
         assert compare.configured_cases(result), entry["file"]
         faults[entry["file"]] = compare.check_with_iree(result, target, *flags).faults

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.cli.emit_spec import tuning_spec
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.source import Source
@@ -105,7 +105,7 @@ def test_a_spec_that_iree_cannot_load_is_an_error(case):
     text = REFUSED[case]()
     for result in compare.verify(text, TARGET), foreseen(text, MODEL, TARGET):
         assert any(case in d.message and d.level is Level.ERROR for d in result.diagnostics)
-    with pytest.raises(iree.IreeError):
+    with pytest.raises(compiler.IreeError):
         configured_by_iree(text, MODEL, TARGET)
 
 

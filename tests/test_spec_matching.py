@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.cli.emit_spec import tuning_spec
 from kconfig.ir.reader import read
 from kconfig.ir.source import Source
@@ -93,7 +93,7 @@ def copying_matchers(dispatches):
     """As IREE's tuner once wrote them: a copy of the op as it is when the spec runs."""
     flags = "--compile-to=executable-configurations", "--mlir-disable-threading"
     before = "--mlir-print-ir-before=iree-codegen-materialize-user-configs"
-    dump = iree.run_compiler(
+    dump = compiler.run_compiler(
         dispatches, TARGET, [*flags, before, "--mlir-print-local-scope"]
     ).stderr
     pattern = r'= (linalg\.generic [^\n]*"reduction"[^\n]*?)'
@@ -136,7 +136,7 @@ def test_each_matcher_takes_the_ops_that_it_takes_in_iree():
     model = "".join(
         programs.with_config(text).replace("@kernel", f"@k{n}") for n, text in enumerate(PROGRAMS)
     )
-    dispatches = iree.compile_to("executable-sources", model, TARGET)
+    dispatches = compiler.compile_to("executable-sources", model, TARGET)
     rng, own = random.Random(0), emitted_matchers(dispatches)
     matchers = [*own, *(mutated(each, rng) for each in own * 3), *copying_matchers(dispatches)]
     matchers += [loose_matcher(rng) for _ in range(120)]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kconfig.backends.iree import find_tool
+from kconfig.backends.iree.compiler import find_tool
 from kconfig.report.targets import target_json, target_text
 from kconfig.targets.figures import FIELD_TYPES
 from kconfig.targets.parse import parse_target

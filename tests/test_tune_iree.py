@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kconfig.backends import iree
 from kconfig.backends.data.shapes import resolve_shapes
+from kconfig.backends.iree import compiler
 from kconfig.backends.tuning.iree_builds import Builds, Toolchain
 from kconfig.backends.tuning.iree_tuner import IreeTuner
 from kconfig.cli.main import main
@@ -47,9 +47,9 @@ class OnCpu(Toolchain):
         cpu = "--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx"
         if "bf16" in text or "attention" in text:
             cpu = cpu[0], cpu[1].replace("vmvx", "llvm-cpu")
-        command = [iree.find_tool(), "-", *cpu, *(f.replace("=500", "=3") for f in flags)]
+        command = [compiler.find_tool(), "-", *cpu, *(f.replace("=500", "=3") for f in flags)]
         subprocess.run([*command, "-o", module], input=text, text=True, check=True)
-        return [iree.BuiltKernel("kernel", 0, 0, 0, spills)]
+        return [compiler.BuiltKernel("kernel", 0, 0, 0, spills)]
 
 
 def site_of(text, target=GFX942):
@@ -108,9 +108,9 @@ def test_without_a_device_a_config_that_spills_is_replaced(tmp_path, monkeypatch
 
 def test_an_excerpt_of_a_dispatch_builds_as_it_does_in_its_file(tmp_path):
     program = programs.with_config(programs.matmul(None, 256, 512, HALF, transposed=True))
-    dispatches = iree.compile_to("executable-sources", program, GFX942)
+    dispatches = compiler.compile_to("executable-sources", program, GFX942)
     configured = compare.configure(dispatches, GFX942).text
-    (whole,) = iree.build(configured, GFX942, compare.FROM_DISPATCHES)
+    (whole,) = compiler.build(configured, GFX942, compare.FROM_DISPATCHES)
     built = []
 
     class Watched(Toolchain):

@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import Any
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import result_matmul
 from kconfig.report.columns import columns
@@ -41,7 +41,7 @@ class Side:
     """One config of one kernel, and its assembly."""
 
     case: Case
-    built: iree.BuiltKernel
+    built: compiler.BuiltKernel
 
     @property
     def occupancy(self) -> float:
@@ -101,15 +101,17 @@ class Compiler:
     cache: Path
 
     def stage(self, stage: str, text: str, *flags: str) -> str:
-        work = lambda: iree.compile_to(stage, text, self.target, *flags)  # noqa: E731
+        work = lambda: compiler.compile_to(stage, text, self.target, *flags)  # noqa: E731
         return str(self._cached(work, stage, text, *flags))
 
-    def build(self, text: str, *flags: str) -> dict[str, iree.BuiltKernel]:
+    def build(self, text: str, *flags: str) -> dict[str, compiler.BuiltKernel]:
         def work() -> object:
-            kernels = iree.build(text, self.target, *flags, timeout=_MODEL_TIMEOUT_SECONDS)
+            kernels = compiler.build(text, self.target, *flags, timeout=_MODEL_TIMEOUT_SECONDS)
             return list(map(asdict, kernels))
 
-        return {each["name"]: iree.BuiltKernel(**each) for each in self._cached(work, text, *flags)}
+        return {
+            each["name"]: compiler.BuiltKernel(**each) for each in self._cached(work, text, *flags)
+        }
 
     def _cached(self, work: Callable[[], object], *key: str) -> Any:
         digest = hashlib.sha256(repr((self.target.arch, key)).encode()).hexdigest()

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import kconfig
-from kconfig.backends.iree import find_tool
+from kconfig.backends.iree.compiler import find_tool
 from kconfig.search.choose import choose
 from kconfig.targets.table import named_target
 from tools import compare, large_inputs, programs

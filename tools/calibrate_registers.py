@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import least_squares
 
-from kconfig.backends.iree import BuiltKernel
+from kconfig.backends.iree.compiler import BuiltKernel
 from kconfig.report.columns import columns
 from kconfig.schedule.arrays import Array, Ints
 from kconfig.schedule.pressure import Pressure

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from math import prod
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.source import Source
 from kconfig.passes import KernelConfig, VerifyKernelConfig
@@ -40,7 +40,7 @@ def configured_cases(result: Result) -> dict[str, Case]:
 class Check:
     """What IREE made of a file that kconfig configured."""
 
-    built: list[iree.BuiltKernel] = field(default_factory=list)
+    built: list[compiler.BuiltKernel] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
 
@@ -50,10 +50,12 @@ def check_with_iree(result: Result, target: Target, *flags: str) -> Check:
     try:
         stage = "executable-configurations"
         is_past = f"--compile-from={stage}" in flags
-        configured = result.text if is_past else iree.compile_to(stage, result.text, target, *flags)
-        translated = iree.compile_to("executable-targets", result.text, target, *flags)
-        check.built = iree.build(result.text, target, *flags)
-    except iree.IreeError as error:
+        configured = (
+            result.text if is_past else compiler.compile_to(stage, result.text, target, *flags)
+        )
+        translated = compiler.compile_to("executable-targets", result.text, target, *flags)
+        check.built = compiler.build(result.text, target, *flags)
+    except compiler.IreeError as error:
         return Check(faults=[f"IREE fails: {error}"])
     # IREE's IR is read back with the verifier: the schedules must be equal, not merely alike.
     used = {o.function: o.case for o in verify(configured, target).outcomes if o.case}

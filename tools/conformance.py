@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.passes.driver import Result
 from kconfig.targets.parse import parse_target
@@ -76,15 +76,17 @@ def check_random(seed: int) -> Line:
     try:
         if too_early or seed % 2:
             if too_early:
-                iree.build(result.text, target)
+                compiler.build(result.text, target)
             flags = [compare.FROM_DISPATCHES]
-            result = compare.configure(iree.compile_to("executable-sources", text, target), target)
+            result = compare.configure(
+                compiler.compile_to("executable-sources", text, target), target
+            )
         if any("executable-configurations" in each.message for each in result.diagnostics):
-            later = iree.compile_to("executable-configurations", text, target)
+            later = compiler.compile_to("executable-configurations", text, target)
             flags = ["--compile-from=executable-configurations"]
             result = compare.configure(later, target, overwrite=True)
         faults = compare.check_with_iree(result, target, *flags).faults
-    except iree.IreeError as error:
+    except compiler.IreeError as error:
         faults = [f"IREE fails: {error}"]
     faults += compare.rules_in(result, Level.ERROR)
     if not compare.configured_cases(result):
@@ -97,8 +99,8 @@ def check_random(seed: int) -> Line:
 
 def _failure(text: str, target: Target) -> str:
     try:
-        iree.build(text, target, timeout=600)
-    except iree.IreeError as error:
+        compiler.build(text, target, timeout=600)
+    except compiler.IreeError as error:
         return str(error)
     return ""
 
@@ -119,7 +121,7 @@ def _second_run(result: Result, target: Target) -> list[str]:
 def _false_alarms(text: str, target: Target, *flags: str) -> list[str]:
     """The verifier's errors on the configs that IREE itself picks."""
     theirs = compare.verify(
-        iree.compile_to("executable-configurations", text, target, *flags), target
+        compiler.compile_to("executable-configurations", text, target, *flags), target
     )
     errors = (each for each in theirs.diagnostics if each.level is Level.ERROR)
     return [f"on IREE's own config: {each.message}" for each in errors]

@@ -15,7 +15,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.schedule.rules import ALL_RULES, Ground
 from kconfig.schedule.schedule import Case
@@ -47,8 +47,8 @@ class Row:
 
 def ask_iree(sample: Sample) -> dict[str, Any]:
     try:
-        built = iree.build(sample.text, named_target(sample.target), timeout=_TIMEOUT_SECONDS)
-    except iree.IreeError as error:
+        built = compiler.build(sample.text, named_target(sample.target), timeout=_TIMEOUT_SECONDS)
+    except compiler.IreeError as error:
         return {"failure": str(error)[:200], "built": None}
     return {"failure": "", "built": asdict(built[0]) if built else None}
 

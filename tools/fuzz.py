@@ -24,7 +24,7 @@ from random import Random
 
 from xdsl.passes import ModulePass
 
-from kconfig.backends.iree import find_tool
+from kconfig.backends.iree.compiler import find_tool
 from kconfig.ir.diagnostics import InputError
 from kconfig.ir.source import Source, encode
 from kconfig.passes import FlattenWorkgroupSize, KernelConfig, VerifyKernelConfig

@@ -1,6 +1,6 @@
 """Small MLIR programs of one op each, as a person would write them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 Size = int | None
 Shape = Sequence[Size]
@@ -27,8 +27,13 @@ def maps(loops: str, *operands: str) -> str:
     return f"indexing_maps = [{', '.join(each)}]"
 
 
-def function(inputs: Sequence[str], shape: Shape, element: str, op: str, fill: bool = True) -> str:
+def applied(op: str, inputs: Mapping[str, str], output: str, result: str) -> str:
     """`op` has `$ins` and `$outs` for its operands, and `$result` for its type."""
+    op = op.replace("$ins", f"ins({', '.join(inputs)} : {', '.join(inputs.values())})")
+    return op.replace("$outs", f"outs({output} : {result})").replace("$result", result)
+
+
+def function(inputs: Sequence[str], shape: Shape, element: str, op: str, fill: bool = True) -> str:
     result = tensor(shape, element)
     arguments = [f"%in{position}: {kind}" for position, kind in enumerate(inputs)]
     sizes = [f"%size{dimension}" for dimension, size in enumerate(shape) if size is None]
@@ -38,12 +43,65 @@ def function(inputs: Sequence[str], shape: Shape, element: str, op: str, fill: b
             f"%zero = arith.constant {'0' if element.startswith('i') else '0.0'} : {element}",
             f"%init = linalg.fill ins(%zero : {element}) outs(%empty : {result}) -> {result}",
         ]
-    names = ", ".join(f"%in{position}" for position in range(len(inputs)))
-    op = op.replace("$ins", f"ins({names} : {', '.join(inputs)})").replace("$result", result)
-    op = op.replace("$outs", f"outs({'%init' if fill else '%empty'} : {result})")
+    given = {f"%in{position}": kind for position, kind in enumerate(inputs)}
+    op = applied(op, given, "%init" if fill else "%empty", result)
     body = "\n  ".join([*lines, f"%result = {op}", f"return %result : {result}"])
     signature = ", ".join([*arguments, *(f"{size}: index" for size in sizes)])
     return f"func.func @kernel({signature}) -> {result} {{\n  {body}\n}}\n"
+
+
+def generic(
+    operands: Sequence[str],
+    reduced: str,
+    elements: Sequence[str],
+    body: Sequence[str],
+    configured: bool = True,
+) -> str:
+    """Each operand is a string of loops. `body` takes `%x0` and so on, and gives `%y`."""
+    loops = "".join(sorted(set("".join(operands))))
+    kinds = ", ".join('"reduction"' if loop in reduced else '"parallel"' for loop in loops)
+    arguments = ", ".join(f"%x{position}: {element}" for position, element in enumerate(elements))
+    lines = "".join(f"    {line}\n" for line in (*body, f"linalg.yield %y : {elements[-1]}"))
+    return (
+        f"linalg.generic {{{maps(loops, *operands)}, iterator_types = [{kinds}]"
+        f"{f', {CONFIG}' * configured}}} $ins $outs {{\n"
+        f"  ^bb0({arguments}):\n{lines}  }} -> $result"
+    )
+
+
+def contraction(
+    form: str, sizes: Mapping[str, Size], types: tuple[str, str], loops: str = ""
+) -> str:
+    """`form` is as "mk kn mn". With `loops` in some order it is named, and else a generic."""
+    operands = form.split(" ")
+    shapes = [[sizes[loop] for loop in operand] for operand in operands]
+    if loops:
+        return named("contract", shapes, types, " " + maps(loops, *operands))
+    (narrow, wide), factors, body = types, ["%x0", "%x1"], []
+    suffix = "i" if wide[0] == "i" else "f"
+    if narrow != wide:
+        widen = f"arith.ext{suffix.replace('i', 'si')}"
+        body, factors = (
+            [f"%w{n} = {widen} %x{n} : {narrow} to {wide}" for n in (0, 1)],
+            ["%w0", "%w1"],
+        )
+    body += [
+        f"%p = arith.mul{suffix} {', '.join(factors)} : {wide}",
+        f"%y = arith.add{suffix} %x2, %p : {wide}",
+    ]
+    reduced = "".join(set(form) - set(operands[-1]))
+    op = generic(operands, reduced, [narrow, narrow, wide], body)
+    return function([tensor(shape, narrow) for shape in shapes[:2]], shapes[2], wide, op)
+
+
+def reduction(form: str, sizes: Mapping[str, Size], element: str, combiner: str = "add") -> str:
+    """`form` is as "ab a", for the sums of rows. The combiner may also be "max"."""
+    given, kept = operands = form.split(" ")
+    name = {"add": ("addf", "addi"), "max": ("maximumf", "maxsi")}[combiner][element[0] == "i"]
+    body = [f"%y = arith.{name} %x0, %x1 : {element}"]
+    op = generic(operands, "".join(set(given) - set(kept)), [element] * 2, body)
+    inputs = [tensor([sizes[loop] for loop in given], element)]
+    return function(inputs, [sizes[loop] for loop in kept], element, op)
 
 
 def named(
@@ -110,13 +168,80 @@ def row_sum(rows: Size, columns: Size, element: str) -> str:
     return function([tensor((rows, columns), element)], (rows,), element, op)
 
 
+def elementwise(form: str, sizes: Mapping[str, Size], element: str) -> str:
+    """The sum of two inputs. `form` is as "ab b ab"."""
+    operands = form.split(" ")
+    *inputs, result = ([sizes[loop] for loop in operand] for operand in operands)
+    step = f"%y = arith.add{'i' if element[0] == 'i' else 'f'} %x0, %x1 : {element}"
+    op = generic(operands, "", [element] * 3, [step])
+    return function([tensor(shape, element) for shape in inputs], result, element, op, fill=False)
+
+
 def bias_add(rows: Size, columns: Size, element: str) -> str:
-    op = (
-        f"linalg.generic {{{maps('mn', 'mn', 'n', 'mn')}, "
-        f'iterator_types = ["parallel", "parallel"], {CONFIG}}} $ins $outs {{\n'
-        f"  ^bb0(%x: {element}, %bias: {element}, %out: {element}):\n"
-        f"    %sum = arith.addf %x, %bias : {element}\n"
-        f"    linalg.yield %sum : {element}\n  }} -> $result"
+    return elementwise("mn n mn", {"m": rows, "n": columns}, element)
+
+
+NORMS = "centre", "rms norm", "layer norm", "softmax"
+
+
+def norm(name: str, rows: Size, columns: Size, element: str) -> str:
+    """Sums along rows, each followed by an op that spreads its result over the row again."""
+    whole, narrow = tensor((rows, columns), element), tensor((rows,), element)
+    lines = [f"%zero = arith.constant 0.0 : {element}"]
+    sizes = [f"%size{axis}" for axis, size in enumerate((rows, columns)) if size is None]
+    for size in sizes:
+        lines += [
+            f"{size}.axis = arith.constant {size[-1]} : index",
+            f"{size} = tensor.dim %in0, {size}.axis : {whole}",
+        ]
+    lines += [
+        f"%wide = tensor.empty({', '.join(sizes)}) : {whole}",
+        f"%narrow = tensor.empty({'%size0' * (rows is None)}) : {narrow}",
+        f"%init = linalg.fill ins(%zero : {element}) outs(%narrow : {narrow}) -> {narrow}",
+    ]
+
+    def scaled(given: str, result: str, terms: Sequence[str], steps: Sequence[str]) -> list[str]:
+        sums, spread = (
+            generic(
+                operands,
+                reduced,
+                [element] * len(operands),
+                [f"{s} : {element}" for s in body],
+                False,
+            )
+            for operands, reduced, body in (
+                (["ab", "a"], "b", terms),
+                (["ab", "a", "ab"], "", steps),
+            )
+        )
+        return [
+            f"{result}.sums = " + applied(sums, {given: whole}, "%init", narrow),
+            f"{result} = "
+            + applied(spread, {given: whole, f"{result}.sums": narrow}, "%wide", whole),
+        ]
+
+    mean = (
+        ["%y = arith.addf %x0, %x1"],
+        [
+            "%share = arith.constant 0.0078125",
+            "%mean = arith.mulf %x1, %share",
+            "%y = arith.subf %x0, %mean",
+        ],
     )
-    inputs = [tensor((rows, columns), element), tensor((columns,), element)]
-    return function(inputs, (rows, columns), element, op, fill=False)
+    root = (
+        ["%square = arith.mulf %x0, %x0", "%y = arith.addf %square, %x1"],
+        ["%scale = math.rsqrt %x1", "%y = arith.mulf %x0, %scale"],
+    )
+    lines += {
+        "centre": scaled("%in0", "%result", *mean),
+        "rms norm": scaled("%in0", "%result", *root),
+        "layer norm": scaled("%in0", "%centred", *mean) + scaled("%centred", "%result", *root),
+        "softmax": [
+            "%result = "
+            + applied(
+                "linalg.softmax dimension(1) $ins $outs -> $result", {"%in0": whole}, "%wide", whole
+            )
+        ],
+    }[name]
+    body = "\n  ".join([*lines, f"return %result : {whole}"])
+    return f"func.func @kernel(%in0: {whole}) -> {whole} {{\n  {body}\n}}\n"

@@ -1,6 +1,6 @@
 """Seeded random programs with hand-written configs, drawn without the search or the rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from random import Random
@@ -8,28 +8,25 @@ from typing import Any, TypeVar
 
 from kconfig.targets.intrinsics import Intrinsic
 from kconfig.targets.table import named_target
-from tools import programs
+from tools import fusions, programs
 from tools.programs import Size
+from tools.random_programs import TARGETS
 
 _T = TypeVar("_T")
 _Entries = dict[str, Any]
 _Drawn = tuple[str, _Entries, int]
 """A program, the entries of its lowering_config, and the threads that they need."""
 
-_TARGETS = "gfx942", "gfx942", "gfx942", "gfx950", "gfx1100", "gfx1100", "gfx1201", "sm_80", "sm_80"
-_IRREGULAR_SHARE = 1 / 3
-_SPOILED_SHARE = 0.25
+_IRREGULAR_SHARE = 0.45
+_SPOILED_SHARE = 0.15
 """Of configs that get one deliberate slip, besides those that are wrong by chance."""
 _KINDS = (
     *["matmul"] * 3,
-    "batch_matmul",
-    *["convolution"] * 2,
-    *["attention"] * 2,
-    *["reduction"] * 2,
-    "matvec",
+    *("contraction", "convolution", "attention", "reduction", "matvec") * 2,
     "pooling",
     "elementwise",
 )
+_PRODUCTS = "mk kn mn", "km kn mn", "mk nk nm", "bmk bkn bmn", "amk kn amn", "mjk njk mn"
 
 
 @dataclass(frozen=True)
@@ -49,9 +46,11 @@ def draw(seed: int) -> Sample:
 
 
 class _Draw:
+    """Loops go by letters. Each method takes them in order, and which of them are reduced."""
+
     def __init__(self, seed: int) -> None:
         self.seed, self.random = seed, Random(seed)
-        self.target = named_target(self.pick(*_TARGETS))
+        self.target = named_target(self.pick(*TARGETS))
         self.lanes = self.target.subgroup_size
         self.irregular = self.random.random() < _IRREGULAR_SHARE
         slips = "threads", "threads", "lanes", "intrinsic", "tile", "length"
@@ -63,13 +62,12 @@ class _Draw:
     def pick(self, *values: _T) -> _T:
         return self.random.choice(values)
 
-    def sizes(self, *aligned: int, dynamic: bool = True) -> list[Size]:
-        """The sizes, of which one or two are made unaligned or dynamic in an irregular sample."""
-        sizes: list[Size] = list(aligned)
-        for _ in range(self.pick(1, 1, 2) if self.irregular else 0):
-            at = self.random.randrange(len(sizes))
-            odd = aligned[at] - self.random.randrange(1, min(aligned[at], 48))
-            sizes[at] = None if dynamic and self.random.random() < 0.35 else odd
+    def sizes(self, dynamic: str, **aligned: int) -> dict[str, Size]:
+        """In an irregular sample one or two are made unaligned or, if in `dynamic`, unknown."""
+        sizes: dict[str, Size] = dict(aligned)
+        for loop in self.random.choices(list(sizes), k=self.pick(1, 1, 2) * self.irregular):
+            odd = aligned[loop] - self.random.randrange(min(aligned[loop], 48))
+            sizes[loop] = None if loop in dynamic and self.random.random() < 0.4 else odd
         return sizes
 
     def intrinsic(self, *inputs: str) -> tuple[Intrinsic, tuple[str, str]]:
@@ -77,7 +75,7 @@ class _Draw:
         usable = [i for i in self.target.usable_intrinsics if i.types[0] == i.types[1] in inputs]
         own = self.pick(*usable)
         if self.slip == "intrinsic":
-            return self.pick(*named_target(self.pick(*_TARGETS)).usable_intrinsics), own.types[1:]
+            return self.pick(*named_target(self.pick(*TARGETS)).usable_intrinsics), own.types[1:]
         return own, own.types[1:]
 
     def sample(self) -> Sample:
@@ -103,148 +101,222 @@ class _Draw:
             + f", {{gpu_pipeline_options = {options}}}" * bool(self.options)
             + ">>"
         )
-        text = programs.with_config(program, config, self.products)
+        text = programs.with_config(fusions.vary(self.random, program)[1], config, self.products)
         uses_intrinsic = "mma_kind" in text
         name = self.target.name
         return Sample(self.seed, name, kind, self.pipeline, uses_intrinsic, self.irregular, text)
 
-    def matmul(self, batch: Sequence[int] = ()) -> _Drawn:
-        m, n, k = self.sizes(*(self.pick(128, 256, 384, 1024, 2048) for _ in "mnk"))
-        intrinsic, types = self.intrinsic("f16", "bf16", "f32", "i8", "f8E4M3FN", "f8E4M3FNUZ")
-        transposed, rank = self.pick(False, True), len(batch) + 3
-        if self.pipeline == "TileAndFuse" and self.pick(False, False, True):
-            program = programs.matmul(m, n, k, ("f32", "f32"), batch, transposed)
-            return program, *self.thread_tiles(rank, 1, promotes=self.pick(False, True))
-        program = programs.matmul(m, n, k, types, batch, transposed)
-        return program, *self.matrix_tiles(intrinsic, rank, (rank - 3, rank - 2, rank - 1), 1)
+    def matmul(self) -> _Drawn:
+        m, n, k = self.sizes("mnk", **{d: self.pick(64, 128, 256, 384) for d in "mnk"}).values()
+        batch = self.pick([], [], [2], [None if self.irregular else 3])
+        types, drawn = self.product("b" * len(batch) + "mnk", "k")
+        return programs.matmul(m, n, k, types, batch, self.pick(False, True)), *drawn
 
-    def batch_matmul(self) -> _Drawn:
-        return self.matmul([self.pick(2, 12)])
+    def contraction(self) -> _Drawn:
+        form = self.pick(*_PRODUCTS)
+        loops = sorted(set(form) - {" "})
+        sizes = self.sizes(
+            "bmnk", **{d: self.pick(64, 128, 192) if d in "mnk" else 3 for d in loops}
+        )
+        order = "".join(self.random.sample(loops, len(loops)))
+        types, drawn = self.product(order, "jk")
+        return programs.contraction(form, sizes, types, order), *drawn
+
+    def product(self, loops: str, reduced: str) -> tuple[tuple[str, str], tuple[_Entries, int]]:
+        if self.pipeline == "TileAndFuse" and self.pick(False, False, True):
+            types = self.pick(("f32", "f32"), ("f16", "f32"))
+            return types, self.thread_tiles(loops, reduced, promotes=self.pick(False, True))
+        intrinsic, types = self.intrinsic("f16", "bf16", "f32", "i8", "f8E4M3FN", "f8E4M3FNUZ")
+        rows, terms = ([d for d in loops if d in group][-1] for group in ("am", reduced))
+        return types, self.matrix_tiles(intrinsic, loops, reduced, rows + "n" + terms)
 
     def convolution(self) -> _Drawn:
-        size, channels, filters = self.sizes(self.pick(32, 64, 128), 128, 256, dynamic=False)
+        size, channels, filters = self.sizes("", w=self.pick(16, 32), c=32, f=64).values()
         assert size and channels and filters
         intrinsic, types = self.intrinsic("f16", "f32", "i8")
-        stride = self.pick(1, 1, 1, 2)
+        stride, batch = self.pick(1, 1, 1, 2), self.pick(2, 2, None if self.irregular else 2)
         layout = self.pick("nhwc_hwcf", "nhwc_hwcf", "nhwc_fhwc", "nchw_fchw")
-        program = programs.convolution(2, size, channels, filters, 3, stride, types, layout)
+        program = programs.convolution(batch, size, channels, filters, 3, stride, types, layout)
         first = layout == "nchw_fchw"
         if self.pipeline == "TileAndFuse":
             self.options.append("use_igemm_convolution = true")
-            return program, *self.matrix_tiles(intrinsic, 5, (1 if first else 2, 3, 4), 1)
-        return program, *self.matrix_tiles(intrinsic, 7, (3, 1, 4) if first else (2, 3, 6), 3)
+            loops, inner = ("nfhwc", "fwc") if first else ("nhwfc", "wfc")
+        else:
+            loops, inner = "nfhwcxy" if first else "nhwfxyc", "wfc"
+        return program, *self.matrix_tiles(intrinsic, loops, "xyc", inner)
 
     def attention(self) -> _Drawn:
         self.pipeline = "VectorDistribute"
-        queries, keys = self.sizes(self.pick(256, 1024), self.pick(256, 1024))
-        head, subgroups = self.pick(64, 64, 128), self.pick(1, 2, 4, 4, 8)
-        intrinsic, types = self.intrinsic("f16", "bf16")
-        m, n, k = intrinsic.shape
-        transposed = m == n and self.pick(False, False, True)
-        counts = [1, subgroups, 1, 1, 1]
-        stages = {"qk": ([0, 1, 2, 3], [0, 1]), "pv": ([0, 1, 3, 4], [1])}
+        queries, keys = self.sizes("mk", m=self.pick(64, 128, 256), k=self.pick(128, 256)).values()
+        head = self.pick(64, 64, 128)
+        intrinsic, (element, _) = self.intrinsic("f16", "bf16")
+        on_lanes = self.pick(False, False, True)
+        stages, entries, threads = (
+            self.attention_on_lanes(head) if on_lanes else self.attention_on(intrinsic, head)
+        )
         configs = (
-            f"{name}_attrs = {{lowering_config = "
-            + _lowering_config(
-                {
-                    "mma_kind": _mma_kind(intrinsic, transposed),
-                    "subgroup_basis": [counts, loops],
-                    "promote_operands": promoted,
-                }
-            )
-            + "}"
-            for name, (loops, promoted) in stages.items()
+            f"{name}_attrs = {{lowering_config = {_lowering_config(stage)}}}"
+            for name, stage in zip(("qk", "pv"), stages, strict=True)
         )
         self.products = f"{{{', '.join(configs)}}}"
+        mask = self.pick(None, None, None, "i1", element)
+        return programs.attention(2, queries, keys, head, element, mask), entries, threads
+
+    def attention_on(self, intrinsic: Intrinsic, head: int) -> tuple[list[_Entries], _Entries, int]:
+        (m, n, k), subgroups = intrinsic.shape, self.pick(1, 2, 4, 4, 8)
+        kind = _mma_kind(intrinsic, m == n and self.pick(False, False, True))
+        stages: list[_Entries] = [
+            {
+                "mma_kind": kind,
+                "subgroup_basis": [[1, subgroups, 1, 1, 1], loops],
+                "promote_operands": promoted,
+            }
+            for loops, promoted in (([0, 1, 2, 3], [0, 1]), ([0, 1, 3, 4], [1]))
+        ]
         entries = {
             "workgroup": [1, m * subgroups * self.pick(1, 1, 2), 0, 0, self.pick(32, 64, head)],
             "reduction": [0, 0, 0, max(n, k) * self.pick(1, 2, 4), 0],
             "promote_operands": [0, 1, 2],
         }
-        program = programs.attention(4, queries, keys, head, types[0])
-        return program, entries, subgroups * self.lanes
+        return stages, entries, subgroups * self.lanes
+
+    def attention_on_lanes(self, head: int) -> tuple[list[_Entries], _Entries, int]:
+        lanes = {"k": self.pick(1, 2, 4, 8), "n": self.pick(1, 4)}
+        lanes["m"] = self.lanes // prod(lanes.values())
+        subgroups, vector = {"m": self.pick(1, 1, 2), "k": self.pick(1, 1, 2, 4)}, {"h": 8, "n": 4}
+        order = "".join(self.random.sample("bmhkn", 5))
+        stages = [_lanes(loops, order, lanes, subgroups, vector) for loops in ("bmhk", "bmkn")]
+        entries = {
+            "workgroup": [1, lanes["m"] * subgroups["m"], 0, 0, 4 * lanes["n"] * self.pick(1, 2)],
+            self.pick("partial_reduction", "reduction"): [0, 0, 0, lanes["k"] * subgroups["k"], 0],
+        }
+        return stages, entries, prod(subgroups.values()) * self.lanes
 
     def reduction(self) -> _Drawn:
-        rows, columns = self.sizes(self.pick(64, 512, 4096), self.pick(1024, 4096, 8192))
-        return programs.row_sum(rows, columns, self.pick("f32", "f16")), *self.reduction_tiles(2)
+        form = self.pick("az a", "az a", "za a", "azb ab", "yaz a")
+        loops = "".join(sorted(form.split()[0]))
+        wide = {"a": self.pick(16, 64, 128), "b": 16, "y": 8, "z": self.pick(128, 512, 2048)}
+        sizes = self.sizes(loops, **{loop: wide[loop] for loop in loops})
+        program = programs.reduction(
+            form, sizes, self.pick("f32", "f16"), self.pick("add", "add", "max")
+        )
+        return program, *self.reduction_tiles(loops, "yz")
 
     def matvec(self) -> _Drawn:
-        n, k = self.sizes(self.pick(1024, 4096), self.pick(1024, 4096))
-        program = programs.matmul(self.pick(1, 4), n, k, ("f16", "f32"), transposed=True)
-        return program, *self.reduction_tiles(3)
+        n, k = self.sizes("nk", n=self.pick(64, 256), k=self.pick(256, 1024)).values()
+        program = programs.matmul(self.pick(1, 4), n, k, ("f16", "f32"), (), self.pick(False, True))
+        return program, *self.reduction_tiles("mnk", "k")
 
     def pooling(self) -> _Drawn:
         self.pipeline = "TileAndFuse"
-        size, channels = self.sizes(self.pick(32, 64), self.pick(64, 256), dynamic=False)
+        size, channels = self.sizes("", w=self.pick(16, 32), c=self.pick(32, 64)).values()
         assert size and channels
         layout, types = self.pick("nhwc_max", "nhwc_hwc"), ("f32", "f32")
         program = programs.convolution(2, size, channels, 0, 3, self.pick(1, 2), types, layout)
-        return program, *self.thread_tiles(6, 2, steps=(1, 3))
+        return program, *self.thread_tiles("nhwcxy", "xy", steps=(1, 2, 3))
 
     def elementwise(self) -> _Drawn:
         self.pipeline = "TileAndFuse"
-        rows, columns = self.sizes(self.pick(128, 1024), self.pick(256, 4096))
-        return programs.bias_add(rows, columns, self.pick("f32", "f16")), *self.thread_tiles(2, 0)
+        sizes = self.sizes("ab", a=self.pick(64, 128), b=self.pick(256, 512))
+        form = self.pick("ab b ab", "ba ab ab")
+        program = programs.elementwise(form, sizes, self.pick("f32", "f16"))
+        return program, *self.thread_tiles("ab", "", promotes=self.pick(False, False, True))
 
     def matrix_tiles(
-        self, intrinsic: Intrinsic, rank: int, loops: tuple[int, int, int], reductions: int
+        self, intrinsic: Intrinsic, loops: str, reduced: str, inner: str
     ) -> tuple[_Entries, int]:
-        subgroups = self.pick(1, 2, 2, 4), self.pick(1, 2, 2, 4), 1
-        repeats = self.pick(1, 2, 2, 4), self.pick(1, 2, 2, 4), self.pick(1, 2, 4)
-        sizes = list(map(prod, zip(subgroups, repeats, intrinsic.shape, strict=True)))
-
-        def spread(values: Sequence[int]) -> list[int]:
-            return [dict(zip(loops, values, strict=True)).get(loop, 1) for loop in range(rank)]
-
+        """`inner` has the loops that are the intrinsic's M, N and K."""
+        counts = self.pick(1, 2, 2, 4), self.pick(1, 2, 2, 3), self.pick(*[1] * 19, 2)
+        subgroups = dict(zip(inner, counts, strict=True))
+        repeats = {loop: self.pick(1, 2, 2, 4) for loop in inner}
+        spans = zip(inner, intrinsic.shape, strict=True)
+        tile = {loop: span * subgroups[loop] * repeats[loop] for loop, span in spans}
         if self.pick(False, True):
             self.options.append("prefetch_num_stages = 2")
-        workgroup, steps = _by_loop_type(spread(sizes), reductions)
+        workgroup, steps = _by_loop_type(tile, loops, reduced)
         entries: _Entries = {"mma_kind": _mma_kind(intrinsic), "workgroup": workgroup}
-        entries["promote_operands"] = [0, 1]
+        entries["promote_operands"] = self.pick(*[[0, 1]] * 6, [0, 1, 2], [1])
         if self.pipeline == "VectorDistribute":
-            entries |= {"reduction": steps, "subgroup_basis": [spread(subgroups), [*range(rank)]]}
-        else:
-            entries["subgroup"], entries["reduction"] = _by_loop_type(spread(repeats), reductions)
-            if self.random.random() < (0.8 if self.irregular else 0.2):
-                entries["padding"] = spread(sizes)
-        return entries, prod(subgroups) * self.lanes
+            order = "".join(self.random.sample(loops, len(loops)))
+            entries |= {"reduction": steps, "subgroup_basis": _basis(subgroups, loops, order)}
+            return entries, prod(counts) * self.lanes
+        entries["subgroup"], entries["reduction"] = _by_loop_type(repeats, loops, reduced)
+        if self.random.random() < (0.8 if self.irregular else 0.2):
+            entries["padding"] = [
+                a + b
+                for a, b in zip(
+                    workgroup,
+                    _by_loop_type({**tile, inner[2]: tile[inner[2]] // counts[2]}, loops, reduced)[
+                        1
+                    ],
+                    strict=True,
+                )
+            ]
+        if self.pick(False, False, True):
+            entries["convert_acc_gemm"] = "unit"
+        return entries, prod(counts[:2]) * self.lanes
 
     def thread_tiles(
-        self, rank: int, reductions: int, promotes: bool = False, steps: Sequence[int] = (1, 4, 8)
+        self, loops: str, reduced: str, promotes: bool = False, steps: Sequence[int] = (1, 4, 8)
     ) -> tuple[_Entries, int]:
-        parallel = rank - reductions
-        inner = self.pick(8, 16, 32) if parallel > 1 else self.lanes
-        counts = ([1] * rank + [self.lanes * self.pick(1, 2, 4) // inner, inner])[-parallel:]
-        shares = ([1] * rank + [self.pick(1, 2, 4), self.pick(1, 2, 4)])[-parallel:]
-        entries: _Entries = {
-            "workgroup": [a * b for a, b in zip(counts, shares, strict=True)] + [0] * reductions,
-            "thread": shares + [0] * reductions,
-            "reduction": [0] * parallel + [self.pick(*steps) for _ in range(reductions)],
-        }
+        spread = [loop for loop in loops if loop not in reduced][::-1][:2]
+        inner = self.pick(8, 16, 32) if spread[1:] else self.lanes
+        counts = dict(zip(spread, (inner, self.lanes * self.pick(1, 2, 4) // inner), strict=False))
+        shares = {loop: self.pick(1, 2, 4) for loop in spread}
+        tile = {d: counts[d] * shares[d] for d in spread} | {d: self.pick(*steps) for d in reduced}
+        entries: _Entries = {"thread": _by_loop_type(shares, loops, reduced)[0]}
+        entries["workgroup"], entries["reduction"] = _by_loop_type(tile, loops, reduced)
         if promotes:
             entries["promote_operands"] = [0, 1]
-        return entries, prod(counts)
+        if promotes and reduced and self.pick(False, False, True):
+            entries["padding"] = [tile.get(loop, 1) for loop in loops]
+        return entries, prod(counts.values())
 
-    def reduction_tiles(self, rank: int) -> tuple[_Entries, int]:
+    def reduction_tiles(self, loops: str, reduced: str) -> tuple[_Entries, int]:
         if self.pipeline == "TileAndFuse":
-            return self.thread_tiles(rank, 1)
-        row_lanes, row_subgroups = self.pick(1, 1, 1, 4), self.pick(1, 1, 2)
-        subgroups, vector = self.pick(1, 2, 4), self.pick(1, 2, 4, 8)
-        outer, loops = [1] * (rank - 2), [*range(rank)]
-        step = self.lanes // row_lanes * subgroups * vector * self.pick(1, 1, 2)
-        entries: _Entries = {
-            "workgroup": [*outer, row_lanes * row_subgroups * self.pick(1, 1, 2, 4), 0],
-            self.pick(*["partial_reduction"] * 3, "reduction"): [0] * (rank - 1) + [step],
-            "thread": [0] * (rank - 1) + [vector],
-            "lane_basis": [[*outer, row_lanes, self.lanes // row_lanes], loops],
-            "subgroup_basis": [[*outer, row_subgroups, subgroups], loops],
+            return self.thread_tiles(loops, reduced)
+        *others, last = loops
+        lanes = {self.pick(*others): self.pick(1, 1, 4, 16)}
+        lanes[last] = self.lanes // prod(lanes.values())
+        subgroups = {self.pick(*others): self.pick(1, 1, 2), last: self.pick(1, 1, 2, 3, 4, 8)}
+        vector = {self.pick(*others): self.pick(1, 1, 2), last: self.pick(1, 2, 4, 8)}
+        repeats = {self.pick(*others): self.pick(1, 1, 2, 4), last: self.pick(1, 1, 2)}
+        tile = {
+            d: prod(each.get(d, 1) for each in (lanes, subgroups, vector, repeats)) for d in loops
         }
-        return entries, row_subgroups * subgroups * self.lanes
+        order = self.pick(loops, loops, "".join(self.random.sample(loops, len(loops))))
+        entries = _lanes(loops, order, lanes, subgroups, vector)
+        steps_key = self.pick("partial_reduction", "partial_reduction", "reduction")
+        entries["workgroup"], entries[steps_key] = _by_loop_type(tile, loops, reduced)
+        return entries, prod(subgroups.values()) * self.lanes
 
 
-def _by_loop_type(sizes: list[int], reductions: int) -> tuple[list[int], list[int]]:
-    parallel = len(sizes) - reductions
-    return sizes[:parallel] + [0] * reductions, [0] * parallel + sizes[parallel:]
+def _by_loop_type(
+    sizes: Mapping[str, int], loops: str, reduced: str
+) -> tuple[list[int], list[int]]:
+    """A list for the parallel loops, and one for the reduced."""
+    return (
+        [sizes.get(loop, 1) * (loop not in reduced) for loop in loops],
+        [sizes.get(loop, 1) * (loop in reduced) for loop in loops],
+    )
+
+
+def _basis(counts: Mapping[str, int], loops: str, order: str) -> list[list[int]]:
+    return [[counts.get(loop, 1) for loop in order], list(map(order.index, loops))]
+
+
+def _lanes(
+    loops: str,
+    order: str,
+    lanes: Mapping[str, int],
+    subgroups: Mapping[str, int],
+    vector: Mapping[str, int],
+) -> _Entries:
+    return {
+        "thread": [vector.get(loop, 0) for loop in loops],
+        "lane_basis": _basis(lanes, loops, order),
+        "subgroup_basis": _basis(subgroups, loops, order),
+    }
 
 
 def _mma_kind(intrinsic: Intrinsic, transposed: bool = False) -> str:
@@ -253,4 +325,5 @@ def _mma_kind(intrinsic: Intrinsic, transposed: bool = False) -> str:
 
 
 def _lowering_config(entries: _Entries) -> str:
-    return f"#iree_gpu.lowering_config<{{{', '.join(f'{k} = {v}' for k, v in entries.items())}}}>"
+    items = (key if value == "unit" else f"{key} = {value}" for key, value in entries.items())
+    return f"#iree_gpu.lowering_config<{{{', '.join(items)}}}>"

@@ -11,7 +11,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.ir.annotate import write_schedule
 from kconfig.ir.source import Source
 from kconfig.passes.driver import process
@@ -22,7 +22,7 @@ from kconfig.schedule.schedule import Case, Schedule
 from kconfig.schedule.strategies.launch_only import LaunchOnly
 from kconfig.search.choose import choose, shortlist
 from kconfig.targets.table import named_target
-from tools import compare, programs, random_configs, random_programs
+from tools import compare, fusions, programs, random_configs, random_programs
 
 TARGETS = "gfx942", "gfx950", "gfx1100", "gfx1201"
 TOLERANCE = 0.2
@@ -42,7 +42,7 @@ class Sample:
     source: str
     target: str
     text: str
-    built: iree.BuiltKernel | None
+    built: compiler.BuiltKernel | None
     """None where IREE fails, or makes several kernels."""
 
     def case(self) -> Case:
@@ -51,7 +51,7 @@ class Sample:
         return case
 
 
-def register_error(case: Case, built: iree.BuiltKernel) -> float:
+def register_error(case: Case, built: compiler.BuiltKernel) -> float:
     """Assembly never exceeds the budget, since the rest is spilled; so the estimate is capped."""
     estimate = min(int(case.registers), int(case.register_use.budget))
     return abs(estimate - built.registers) / built.registers
@@ -65,7 +65,7 @@ def samples(seeds: range, cache: Path) -> Iterator[Sample]:
         if not path.exists():
             path.write_text(json.dumps(asdict(_collect(seed))))
         fields = json.loads(path.read_text())
-        built = fields["built"] and iree.BuiltKernel(**fields["built"])
+        built = fields["built"] and compiler.BuiltKernel(**fields["built"])
         yield Sample(**fields | {"built": built})
 
 
@@ -76,8 +76,8 @@ def _collect(seed: int) -> Sample:
     texts = (_draw(each, source, target) for each in tries)
     text = next(text for text in texts if text and _is_sound(_stated_case(text, target)))
     try:
-        built = iree.build(text, named_target(target), timeout=_TIMEOUT_SECONDS)
-    except iree.IreeError:
+        built = compiler.build(text, named_target(target), timeout=_TIMEOUT_SECONDS)
+    except compiler.IreeError:
         built = []
     return Sample(seed, source, target, text, built[0] if len(built) == 1 else None)
 
@@ -133,17 +133,20 @@ def _layer(random: Random) -> str:
     def size() -> int:
         return pick(_UNALIGNED if random.random() < 0.2 else _ALIGNED)
 
+    def sometimes_fused(text: str) -> str:
+        return text if random.random() < 0.6 else fusions.with_consumer(text)
+
     def matmul() -> str:
         batch = pick(([], [], [], [12]))
         text = programs.matmul(size(), size(), size(), types, batch, pick((False, True)))
-        return random_programs.with_consumer(random, text, 2 + len(batch))
+        return sometimes_fused(text)
 
     def convolution() -> str:
         channels, filters = pick((3, 64, 64, 128, 256, 320)), pick((64, 128, 256, 320))
         image, window, stride = pick((7, 14, 28, 32, 56, 128)), pick((3, 3, 3, 7)), pick((1, 1, 2))
         layout = pick(("nhwc_hwcf", "nhwc_fhwc", "nchw_fchw"))
         shape = pick((2, 8)), image, channels, filters, window, stride
-        return random_programs.with_consumer(random, programs.convolution(*shape, types, layout), 4)
+        return sometimes_fused(programs.convolution(*shape, types, layout))
 
     def attention() -> str:
         tokens = pick((197, 256, 384, 1024, 2048, 4096))

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.cli.emit_spec import spec_option, tuning_spec
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.source import Source
@@ -39,7 +39,7 @@ def spec_flag(spec: str, target: Target) -> Iterator[str]:
 def configured_by_iree(spec: str, model: str, target: Target) -> str:
     with spec_flag(spec, target) as flag:
         flags = "--compile-to=executable-configurations", "--mlir-print-local-scope", flag
-        return iree.run_compiler(model, target, flags, _MODEL_SECONDS).stdout
+        return compiler.run_compiler(model, target, flags, _MODEL_SECONDS).stdout
 
 
 def marked_functions(configured: str, mark: str = "__tuning_spec_applied__") -> set[str]:
@@ -64,7 +64,7 @@ def check(given: str, compiled: str, target: Target) -> tuple[str, list[str]]:
     }
     products = {name for name, outcome in used.items() if outcome.kind in PRODUCTS}
     is_formed = "hal.executable " in given
-    dispatches = given if is_formed else iree.compile_to("executable-sources", compiled, target)
+    dispatches = given if is_formed else compiler.compile_to("executable-sources", compiled, target)
     result = foreseen(spec, dispatches, target)
     faults += [each.message for each in result.diagnostics if each.level is not Level.NOTE]
     wanted = {o.function: o.case for o in result.outcomes if o.entry and o.case}
@@ -73,7 +73,8 @@ def check(given: str, compiled: str, target: Target) -> tuple[str, list[str]]:
     faults += [f"{name}: the verifier disagrees" for name in sorted(applied ^ wanted.keys())]
     with spec_flag(spec, target) as flag:
         built = {
-            each.name: each for each in iree.build(compiled, target, flag, timeout=_MODEL_SECONDS)
+            each.name: each
+            for each in compiler.build(compiled, target, flag, timeout=_MODEL_SECONDS)
         }
     for name, case in wanted.items():
         theirs = used[name].case if name in used else None
@@ -108,7 +109,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         for name, given, compiled in jobs:
             try:
                 line, faults = check(given, compiled, target)
-            except iree.IreeError as error:
+            except compiler.IreeError as error:
                 line, faults = "", [f"IREE fails: {error}"]
             listed = (f"\n    FAULT {fault}" for fault in faults)
             print(f"{name:24} {target.name:8} {line}", *listed, flush=True)

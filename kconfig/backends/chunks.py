@@ -1,15 +1,36 @@
-"""Splits a job. Its sizes are known, so a dynamic loop can be cut like any other."""
+"""Launches a job by its schedule, whole or in the chunks that its op asks for."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from math import prod
 
-from kconfig.backends.job import Job
+from kconfig.backends.job import Backend, Execution, Job
+from kconfig.backends.reference.work import refuse_if_slow
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.split import Box, split_nest
+from kconfig.schedule.strategies.portable import Portable
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    backend: Backend
+    case: Case
+    shapes: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+
+    def execute(self, job: Job) -> Execution:
+        refuse_if_slow(job)  # The reference could not check it.
+        requests, chunks = self.case.kernel.requests, []
+        if requests.chunks:
+            chunks = chunks_of(job, self.case, requests.chunks, requests.split_in_2d)
+        done = self.backend.execute(job, self.case, chunks)
+        name = self.backend.name
+        if not isinstance(self.case.schedule.strategy, Portable):
+            name += ", which checks only kconfig's model of the config and not IREE's code"
+        return replace(done, backend=name, chunks=len(chunks))
 
 
 def chunks_of(job: Job, case: Case, count: int, in_2d: bool = False) -> list[Box]:
-    """At most `count` chunks of the kernel's parallel loops. Raises `SplitError`."""
+    """At most `count` chunks of the parallel loops, dynamic ones too. Raises `SplitError`."""
     computation, kernel = job.computation, case.kernel
     own = job.extents(computation.root.nest)
     groups = computation.scheduled_loops or [(loop,) for loop in range(len(own))]

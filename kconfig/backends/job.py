@@ -1,14 +1,17 @@
 """A computation with its data: what a back end is given, and what it gives back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
 
 from kconfig.kernel.computation import Computation
 from kconfig.kernel.nest import LoopNest
 from kconfig.schedule.arrays import Array
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.split import Box
+
+if TYPE_CHECKING:  # The emulator needs IREE.
+    from kconfig.backends.iree.emulator.counts import Counts
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,57 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Hazard:
+    """What makes a kernel wrong even where its numbers come out right."""
+
+    message: str
+    elements: Mapping[int, Array] = field(default_factory=dict)
+    """For each output a mask of the elements that it puts in doubt, where that is known."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The part of a launch that was computed."""
+
+    workgroups: int
+    total: int
+    regions: Sequence[Mapping[int, tuple[range, ...]]]
+    """For each workgroup and output, a box around what it wrote."""
+    checked: Mapping[int, Array]
+    """For each output a mask of the elements that were computed."""
+
+
+@dataclass(frozen=True)
 class Execution:
     outputs: Mapping[int, Array]
-    """By tensor, for each of `computation.outputs`."""
+    """By tensor, for each of `computation.outputs`; none if the kernel never ends."""
     seconds: float
     unwritten: Mapping[int, Array] | None = None
     """For each output a mask of the elements that no thread wrote, if the back end can tell."""
+    backend: str = ""
+    """What did the work, to stand beside the time."""
+    chunks: int = 0
+    inputs: Mapping[int, Array] | None = None
+    """What the kernel read, where that may differ from the job's."""
+    hazards: Sequence[Hazard] = ()
+    sample: Sample | None = None
+    counts: "Counts | None" = None
+
+
+class Executor(Protocol):
+    """A back end with one kernel."""
+
+    @property
+    def shapes(self) -> Mapping[int, tuple[int, ...]]:
+        """By tensor, those that the job must have. A scalar among them gets its value here too."""
+
+    def execute(self, job: Job) -> Execution:
+        """Raises `CannotRunError` or `SplitError`."""
 
 
 class Backend(Protocol):
+    """One that works from a schedule."""
+
     @property
     def name(self) -> str:
         """What did the work, to stand beside each time."""

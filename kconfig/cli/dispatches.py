@@ -1,6 +1,6 @@
 """A tuning spec meets ops after IREE has formed dispatches, so that is how a model is needed."""
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Diagnostic, Level
 from kconfig.ir.reader import read
 from kconfig.ir.source import Source
@@ -30,8 +30,10 @@ def form_dispatches(model: Source, target: Target | None) -> tuple[Source | None
         return None, []
     text = b"".join(model.encoded(model.text)).decode(errors="replace")
     try:
-        formed = iree.run_compiler(text, unforeseeable[0].target, _FLAGS, _TIMEOUT_SECONDS).stdout
-    except iree.IreeError as error:
+        formed = compiler.run_compiler(
+            text, unforeseeable[0].target, _FLAGS, _TIMEOUT_SECONDS
+        ).stdout
+    except compiler.IreeError as error:
         message = (
             f"IREE could not form this file's dispatches ({error}), so its ops are taken as "
             f"written, and IREE may change them before it runs a spec; give the output of {_STAGE}"

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, ModuleOp, StringAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, i64
 from xdsl.ir import Attribute
 
 from kconfig.cli.messages import say
 from kconfig.cli.target_flag import resolve_target
 from kconfig.ir.diagnostics import InputError, Level
 from kconfig.ir.launches import find_launches
+from kconfig.ir.reader import Document
 from kconfig.ir.source import Source
-from kconfig.passes import KernelConfig
+from kconfig.passes import KernelConfig, VerifyKernelConfig
 from kconfig.passes.driver import Result, process
 from kconfig.passes.run import Outcome
 
@@ -18,7 +19,7 @@ from kconfig.passes.run import Outcome
 @dataclass(frozen=True)
 class Loaded:
     source: Source
-    module: ModuleOp
+    document: Document
     result: Result
 
 
@@ -53,9 +54,10 @@ def load_file(
     constraint: tuple[int, ...] = (),
     record: str | None = None,
     weights_aside: bool = False,
+    configures: bool = True,
 ) -> Loaded | None:
     """As `configure_file`, but None only for a file that cannot be read."""
-    modules: list[ModuleOp] = []
+    documents: list[Document] = []
     requests: dict[str, Attribute] = {}
     if chunks is not None:
         requests["kconfig.chunks"] = IntegerAttr(chunks, i64)
@@ -64,9 +66,9 @@ def load_file(
     if constraint:
         requests["kconfig.split_constraint"] = ArrayAttr([IntegerAttr(n, i64) for n in constraint])
 
-    def add_requests(module: ModuleOp) -> None:
-        modules.append(module)
-        for launch in list(find_launches(module, lambda _: True)) if requests else ():
+    def add_requests(document: Document) -> None:
+        documents.append(document)
+        for launch in list(find_launches(document.module, lambda _: True)) if requests else ():
             if not launch.obstacle:
                 launch.root.attributes |= requests
 
@@ -76,11 +78,10 @@ def load_file(
     except InputError as error:
         say(source.render(error.diagnostic))
         return None
-    result = process(
-        source, [KernelConfig(record=record)], resolve_target(target), prepare=add_requests
-    )
+    passes = [KernelConfig(record=record) if configures else VerifyKernelConfig()]
+    result = process(source, passes, resolve_target(target), prepare=add_requests)
     for diagnostic in result.diagnostics:
         # Warnings speak of the config that would be written, and none is.
         if diagnostic.level in (Level.ERROR, Level.NOTE):
             say(source.render(diagnostic))
-    return Loaded(source, modules[0], result) if modules else None
+    return Loaded(source, documents[0], result) if documents else None

@@ -13,6 +13,7 @@ examples:
   kconfig run model.mlir --target mi300x
   kconfig run model.mlir --target local --backend wgpu --input a.npy b.npy --output c.npy
   kconfig run model.mlir --target webgpu --chunks 4 --mode 2d
+  kconfig run dispatches.mlir --iree-default --count
   kconfig run tuned.mlir --allow-illegal
 
 A config in the file is kept, and a kernel without one gets one. Without --input the
@@ -26,10 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--backend",
         type=str.lower,
-        choices=("simulator", "wgpu"),
-        default="simulator",
-        help="numpy, by the config's layouts (default); or a WGSL shader on this machine's GPU",
+        choices=("emulator", "simulator", "wgpu"),
+        help="the code that IREE builds, on the CPU (default where it can run); kconfig's model of "
+        "the config; or a WGSL shader on this machine's GPU",
     )
+    flag = partial(add, action="store_true")
+    flag("--iree-default", help="leave the kernels without a config to IREE, and emulate its code")
+    flag("--whole", help="emulate every workgroup of a large kernel, and not a sample")
+    flag("--count", help="print what the emulated code does that costs a GPU time")
     add("--tuning-record", metavar="FILE", help="take the winners that kconfig tune has measured")
     add("--function", metavar="NAME", help="run only this function (default: all)")
     files = partial(add, action="extend", nargs="+", default=[])
@@ -49,16 +54,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="split each kernel, and launch the chunks one by one",
     )
     add("--mode", type=str.lower, choices=("1d", "2d"), help="cut one loop (default) or two")
-    add(
-        "--allow-illegal",
-        action="store_true",
-        help="run a config that the verifier refuses, and show what it leaves unwritten",
-    )
+    flag("--allow-illegal", help="run a config that the verifier refuses, and show what goes wrong")
     parser.set_defaults(run=partial(_run, parser))
 
 
 def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
     refuse_overwrites(parser, arguments, *(("--output", path) for path in arguments.output))
+    if arguments.iree_default or arguments.count:
+        if arguments.backend not in (None, "emulator"):
+            parser.error("--iree-default and --count need --backend emulator")
+        arguments.backend = "emulator"
+    if arguments.iree_default and arguments.tuning_record:
+        parser.error("--iree-default takes no config from --tuning-record")
     from kconfig.cli.run_file import run_file  # xDSL and numpy take most of a second to import.
 
     return run_file(arguments)

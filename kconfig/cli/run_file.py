@@ -2,27 +2,21 @@
 
 import argparse
 from collections.abc import Iterable
-from functools import cache, partial
 
 from xdsl.ir import Operation
 
 from kconfig.backends.data.inputs import DEFAULT_SIZE
-from kconfig.backends.host.function_run import FROM_STAND_INS, Settings, Step, run_function
-from kconfig.backends.host.values import Host, UnknownValueError
-from kconfig.backends.job import Backend
-from kconfig.backends.simulator import Simulator
+from kconfig.backends.host.function_run import FROM_STAND_INS, Step
+from kconfig.backends.host.values import UnknownValueError
 from kconfig.cli.load import Loaded, load_file
 from kconfig.cli.messages import fail, say, say_at, show
 from kconfig.cli.run_data import UsageError, output_values, read_inputs, write_array
 from kconfig.ir.diagnostics import InputError, Level
 from kconfig.ir.ops import function_name, op_name, op_offset
-from kconfig.ir.running.functions import functions_with_kernels, needed_for
-from kconfig.ir.site import Site
 from kconfig.kernel.computation import CannotRunError
 from kconfig.passes.run import Outcome
-from kconfig.report.runs import result_text, some_of, unwritten_text
-from kconfig.schedule.schedule import Case
-from kconfig.targets.target import Target
+from kconfig.report.runs import counts_text, fault_notes, result_text, some_of
+from kconfig.workflows.run import FileRun, RunOptions
 
 
 def run_file(arguments: argparse.Namespace) -> int:
@@ -34,6 +28,7 @@ def run_file(arguments: argparse.Namespace) -> int:
             chunks=arguments.chunks,
             in_2d=in_2d,
             record=arguments.tuning_record,
+            configures=not arguments.iree_default,
         )
         return 1 if loaded is None else _Runner(loaded, arguments).run()
     except (UsageError, InputError) as error:
@@ -42,42 +37,34 @@ def run_file(arguments: argparse.Namespace) -> int:
         return fail("the run needs more memory than there is")
 
 
-def _backend(name: str, target: Target) -> Backend:
-    if name == "simulator":
-        return Simulator()
-    from kconfig.backends.webgpu.device import WgpuBackend
-
-    return WgpuBackend(target)
-
-
 class _Runner:
     def __init__(self, loaded: Loaded, arguments: argparse.Namespace) -> None:
         self._loaded, self._arguments = loaded, arguments
-        self._backend_for = cache(partial(_backend, arguments.backend))
         self._failed = loaded.result.failed
         self._steps = 0
         self._causes_said = {FROM_STAND_INS}
 
     def run(self) -> int:
         outcomes, arguments = self._loaded.result.outcomes, self._arguments
-        sites = [(each.site, each.case) for each in outcomes if each.site]
-        illegal = [(site, site.stated().case) for site, case in sites if case is None]
-        if self._failed and not (arguments.allow_illegal and any(case for _, case in illegal)):
-            if any(case for _, case in illegal):
+        refused = (each.site for each in outcomes if each.has_config and not each.case)
+        could_run = any(site and site.stated().case for site in refused)
+        if self._failed and not (arguments.allow_illegal and could_run):
+            if could_run:
                 self._say(None, Level.NOTE, "--allow-illegal runs the config all the same")
             return 1
-        kernels = [(s, case) for s, case in (*sites, *illegal) if case and not s.obstacle]
-        for target in dict.fromkeys(case.target for _, case in kernels):
-            self._backend_for(target)  # A back end that is missing says so once, and at once.
+        size = arguments.size or DEFAULT_SIZE
+        options = RunOptions(
+            arguments.backend, arguments.seed, size, arguments.whole, arguments.count
+        )
+        self._run = FileRun(self._loaded.document, outcomes, options)
         for function in self._functions():
-            own = [(s, case) for s, case in kernels if function.is_ancestor(s.launch.root)]
-            self._run_function(function, own)
+            self._run_function(function)
         if not self._steps:
             self._say(None, Level.ERROR, "the file has no kernel that kconfig can run")
         return int(self._failed)
 
     def _functions(self) -> list[Operation]:
-        arguments, functions = self._arguments, functions_with_kernels(self._loaded.module)
+        arguments, functions = self._arguments, self._run.functions
         listed = some_of([f"@{function_name(each)}" for each in functions])
         if arguments.function is not None and functions:
             name = arguments.function.removeprefix("@")
@@ -87,14 +74,12 @@ class _Runner:
             raise UsageError(f"--input and --output need one --function of {listed}")
         return functions
 
-    def _run_function(self, function: Operation, kernels: list[tuple[Site, Case]]) -> None:
-        arguments, size = self._arguments, self._arguments.size or DEFAULT_SIZE
+    def _run_function(self, function: Operation) -> None:
+        arguments = self._arguments
         results = output_values(function, arguments.output)
-        given = read_inputs(function, arguments.input)
-        host = Host(function, self._loaded.source.text, given, arguments.seed, size)
-        settings = Settings(self._backend_for, arguments.seed, size, needed_for(results))
+        host = self._run.host(function, read_inputs(function, arguments.input))
         self._say_what_is_skipped(function)
-        for step in run_function(function, kernels, host, settings):
+        for step in self._run.steps(function, host, results):
             self._steps += 1
             self._report(step)
             if step.failure and results:
@@ -115,7 +100,8 @@ class _Runner:
         lines = {source.line(op_offset(op) or 0) for op in function.walk()}
         for each in self._loaded.result.outcomes:
             is_own = each.function == function_name(function) and each.line in lines
-            if is_own and (reason := each.site.obstacle if each.site else each.reason):
+            reason = each.site.obstacle if each.site and each.has_config else each.reason
+            if is_own and reason and not (each.site and self._run.runs(each.site)):
                 by_reason.setdefault(reason, []).append(each)
         for reason, (first, *others) in by_reason.items():
             ops = f"{first.op} and {len(others)} more ops are" if others else f"{first.op} is"
@@ -133,15 +119,17 @@ class _Runner:
             self._say(op, Level.NOTE, f"{name} is not given, and is taken to be {array}")
         if step.failure:
             self._say(op, Level.ERROR, f"cannot run {op_name(op)}: {step.failure}")
-        if not (step.job and step.execution and step.comparison):
+        if not step.execution:
             return
-        tensors, masks = step.job.computation.tensors, step.execution.unwritten or {}
-        gaps = [unwritten_text(tensors[n].name, mask) for n, mask in masks.items() if mask.any()]
-        if gaps or not step.comparison.ok:
-            self._say(op, Level.ERROR, f"{op_name(op)} is wrong: {result_text(step)}", gaps)
+        if step.is_wrong:
+            self._say(
+                op, Level.ERROR, f"{op_name(op)} is wrong: {result_text(step)}", fault_notes(step)
+            )
         else:
             show(f"{self._place(op)}: {op_name(op)} {result_text(step)}")
-        if count := step.comparison.not_finite:
+        if step.execution.counts:
+            show(counts_text(step.execution.counts))
+        if step.comparison and (count := step.comparison.not_finite):
             some = f"{count} of its {step.comparison.elements} results"
             self._say(
                 op, Level.NOTE, f"{some} are NaN or infinite in numpy too, which proves little"

@@ -80,7 +80,7 @@ def _show(source: Source, result: Result, levels: Sequence[Level]) -> None:
 def _tasks(source: Source, outcomes: Sequence[Outcome]) -> list[Task]:
     tasks: dict[tuple[Kernel, Target], Task] = {}
     for outcome in outcomes:
-        if (site := outcome.site) is None:
+        if (site := outcome.site) is None or not outcome.has_config:
             continue
         case, place = outcome.case, f"{source.name}:{outcome.line}"
         why = why_left_alone(site)

@@ -5,7 +5,7 @@ the config and so change what its lists mean; others drop it in silence.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -136,6 +136,23 @@ def with_row_consumers(
                 launch.ops += [op for op in consumers if op not in launch.ops]
         absorbed.update(launch.ops)
         yield launch
+
+
+def with_neighbours(launch: Launch, taken: Collection[Operation]) -> Launch:
+    """With the elementwise ops that only feed it or only follow it, which IREE may fuse with it."""
+    if launch.is_dispatch:
+        return launch
+    ops, pending = set(launch.ops), list(launch.ops)
+    while pending:
+        op = pending.pop()
+        users, makers = users_of(op), (value.owner for value in op.operands)
+        feeders = (m for m in makers if isinstance(m, Operation) and users_of(m) == [op])
+        for other in (*feeders, *users[: len(users) == 1]):
+            is_free = other not in taken and other not in ops and other.parent is op.parent
+            if is_free and other in launch.nests and not launch.nests[other].reduction_loops:
+                ops.add(other)
+                pending.append(other)
+    return replace(launch, ops=[op for op in launch.nests if op in ops])
 
 
 def _row_consumers(launch: Launch) -> tuple[list[Operation], bool]:

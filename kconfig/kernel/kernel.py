@@ -54,6 +54,11 @@ class Kernel:
         return any(op.is_fill and op.outputs[0].tensor == initial for op in self.fused)
 
     @cached_property
+    def stores_root(self) -> bool:
+        """Whether the root's own result leaves the kernel, and not only its consumers'."""
+        return any(output.tensor in self.stored for output in self.root.outputs)
+
+    @cached_property
     def has_consumer(self) -> bool:
         results = {output.tensor for output in self.root.outputs}
         return any(operand.tensor in results for op in self.fused for operand in op.inputs)

@@ -12,6 +12,10 @@ WIDENING_CASTS = frozenset({"arith.extf", "arith.extsi"})
 """Casts that a matrix intrinsic does itself. It has none for `extui`: its integers are signed."""
 _CASTS = WIDENING_CASTS | {"arith.extui", "arith.truncf", "arith.sitofp", "arith.uitofp"}
 
+_IGNORE_ZERO = frozenset({"arith.addf", "arith.addi", "arith.ori", "arith.xori", "arith.maxui"})
+_ZERO_IF_ANY = frozenset({"arith.mulf", "arith.muli", "arith.andi"})
+_ZERO_IF_ALL = _CASTS | _IGNORE_ZERO | {"arith.subf", "arith.subi", "arith.negf", "math.absf"}
+
 _WIDE = 16
 """The rows and columns of most intrinsics."""
 COMBINER = re.compile(r"arith\.(add|mul|max|min|and|or|xor)[a-z]*|pooling_.*")
@@ -166,6 +170,24 @@ def can_share_reduction(nest: LoopNest) -> bool:
         if readers != [result] or not COMBINER.fullmatch(steps[readers[0]].name):
             return False
     return True
+
+
+def ignores_zeros_on(nest: LoopNest, loop: int) -> bool:
+    """Whether further steps of a reduction loop leave the results alone, if they read zeros."""
+    zeros: set[int | None] = {n for n, operand in enumerate(nest.inputs) if loop in operand.loops}
+    steps = dict(enumerate(nest.body.steps, len(nest.operands)))
+    for number, step in steps.items():
+        are_zero = [argument in zeros for argument in step.arguments]
+        if (step.name in _ZERO_IF_ANY and any(are_zero)) or (
+            step.name in _ZERO_IF_ALL and all(are_zero)
+        ):
+            zeros.add(number)
+    return all(
+        result in steps
+        and steps[result].name in _IGNORE_ZERO
+        and set(steps[result].arguments) - zeros == {accumulator}
+        for accumulator, result in enumerate(nest.body.results, len(nest.inputs))
+    )
 
 
 def _is_multiply_add(nest: LoopNest, casts: frozenset[str]) -> bool:

@@ -8,7 +8,7 @@ from xdsl.passes import ModulePass
 
 from kconfig.ir.diagnostics import Diagnostic, InputError, Level
 from kconfig.ir.expected import check_expected
-from kconfig.ir.reader import read
+from kconfig.ir.reader import Document, read
 from kconfig.ir.source import Source
 from kconfig.ir.splice import splice
 from kconfig.passes.run import Outcome, Run, RunContext
@@ -37,7 +37,7 @@ def process(
     split_input_file: bool = False,
     verify_diagnostics: bool = False,
     warnings_are_errors: bool = False,
-    prepare: Callable[[ModuleOp], None] | None = None,
+    prepare: Callable[[Document], None] | None = None,
 ) -> Result:
     result = Result(target or named_target(DEFAULT_TARGET))
     pieces, done = [], 0
@@ -81,13 +81,13 @@ def _process_chunk(
     end: int,
     passes: Sequence[ModulePass],
     run: Run,
-    prepare: Callable[[ModuleOp], None] | None,
+    prepare: Callable[[Document], None] | None,
 ) -> str:
     """The chunk's new text; nothing after an error."""
     try:
         document = read(source, start, end)
         if prepare:
-            prepare(document.module)
+            prepare(document)
         return splice(document) if _apply(passes, document.module, run) else ""
     except InputError as error:
         run.diagnostics.append(error.diagnostic)

@@ -88,7 +88,7 @@ class KernelConfig(ModulePass):
         if keeps or (reason and site.is_configured):
             verify(run, site, run.status_of_config(site.launch.root))
         elif reason:
-            run.record(site.launch, "skipped", reason)
+            run.record(site.launch, "skipped", reason, site=site)
         return reason
 
     def _configure(self, run: Run, site: Site, winners: Winners) -> str | None:

@@ -52,6 +52,10 @@ class Outcome:
     entry: str | None = None
     """The entry of a tuning spec that the config comes from."""
 
+    @property
+    def has_config(self) -> bool:
+        return self.status in ("configured", "kept")
+
 
 class Run:
     def __init__(self, target: Target | None, line_of: Callable[[int], int] | None = None) -> None:
@@ -82,7 +86,7 @@ class Run:
             if site.is_configured:
                 yield site
             elif site.launch.root not in self.outcomes:
-                self.record(site.launch, "skipped", "it has no config")
+                self.record(site.launch, "skipped", "it has no config", site=site)
 
     def say(self, level: Level, op: Operation, message: str, *notes: str) -> None:
         """Each message stands once, however many passes come upon its cause."""

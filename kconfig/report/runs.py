@@ -1,6 +1,8 @@
 """What `kconfig run` says of one kernel."""
 
+from collections.abc import Iterator
 from math import prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,24 +10,68 @@ from kconfig.backends.host.function_run import Step
 from kconfig.report.words import duration
 from kconfig.schedule.arrays import Array
 
+if TYPE_CHECKING:  # The emulator needs IREE.
+    from kconfig.backends.iree.emulator.counts import Counts
+
 _LISTED_RANGES = 3
 """Enough to show a period; the last range follows them."""
 _LISTED_NAMES = 4
 
 
 def result_text(step: Step) -> str:
-    assert step.execution
-    chunks = f" in {step.chunks} chunk{'s' * (step.chunks > 1)}" if step.chunks else ""
-    return f"{step.comparison}; {duration(step.execution.seconds)}{chunks} on {step.backend}"
+    done, comparison = step.execution, step.comparison
+    assert done
+    verdict = str(comparison)
+    if done.hazards and (comparison is None or comparison.ok):
+        verdict = done.hazards[0].message
+    elif step.is_wrong and comparison and comparison.ok:
+        verdict = "some of its elements are never written"
+    elif done.sample:
+        verdict += (
+            f", in a sample of {done.sample.workgroups} of its {done.sample.total} workgroups"
+        )
+    chunks = f" in {done.chunks} chunk{'s' * (done.chunks > 1)}" if done.chunks else ""
+    return f"{verdict}; {duration(done.seconds)}{chunks} on {done.backend}"
 
 
-def unwritten_text(name: str, mask: Array) -> str:
+def fault_notes(step: Step) -> Iterator[str]:
+    done, job = step.execution, step.job
+    assert done and job
+    tensors, said = job.computation.tensors, result_text(step)
+    for hazard in done.hazards:
+        if not said.startswith(hazard.message):
+            yield hazard.message
+        masks = ((number, mask) for number, mask in hazard.elements.items() if mask.any())
+        yield from (
+            elements_text(tensors[n].name, mask, "depend on the order") for n, mask in masks
+        )
+    masks = ((number, mask) for number, mask in (done.unwritten or {}).items() if mask.any())
+    yield from (elements_text(tensors[n].name, mask, "are never written") for n, mask in masks)
+
+
+def counts_text(counts: "Counts") -> str:
+    widths = sorted(counts.load_widths.items(), reverse=True)
+    loads = ", ".join(f"{times} of {size} byte{'s' * (size > 1)}" for size, times in widths)
+    rows = {
+        "workgroups counted": counts.workgroups,
+        "global sectors": f"{counts.loaded_sectors} loaded, {counts.stored_sectors} stored",
+        "global loads": loads or 0,
+        "shared accesses": f"{counts.shared_accesses}, with {counts.bank_conflicts} bank conflicts",
+        "private accesses": counts.private_accesses,
+        "barriers": counts.barriers,
+        "instructions": f"{counts.matrix_instructions} matrix, {counts.lane_instructions} "
+        f"cross-lane, {counts.arithmetic_instructions} arithmetic",
+    }
+    return "\n".join(f"  {name:20}{value}" for name, value in rows.items())
+
+
+def elements_text(name: str, mask: Array, predicate: str) -> str:
     axes = range(mask.ndim)
     touched = [np.flatnonzero(mask.any(tuple(a for a in axes if a != axis))) for axis in axes]
     count = int(mask.sum())
     extent = ":" if prod(map(len, touched)) == count else ", all within"
     ranges = " x ".join(f"[{_ranges(indices)}]" for indices in touched) or "[]"
-    return f"{count} of the {mask.size} elements of {name} are never written{extent} {ranges}"
+    return f"{count} of the {mask.size} elements of {name} {predicate}{extent} {ranges}"
 
 
 def some_of(names: list[str]) -> str:

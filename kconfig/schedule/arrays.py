@@ -68,6 +68,12 @@ def round_up(a: Ints, multiple: Ints) -> Ints:
     return ceil_div(a, multiple) * multiple
 
 
+def round_up_to_power_of_two(value: Ints) -> Ints:
+    if isinstance(value, np.ndarray):
+        return np.asarray(1 << np.frexp(value - 1)[1].astype(np.int64))
+    return 1 << (value - 1).bit_length()
+
+
 def is_zero(value: Ints) -> bool:
     """Whether a size is left out. Candidates of one batch all leave out the same sizes."""
     return isinstance(value, int) and value == 0

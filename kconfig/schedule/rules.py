@@ -8,12 +8,14 @@ from kconfig.schedule.arrays import Mask
 
 
 class Ground(Enum):
-    """Why breaking a rule is bad. The first five make an error, the rest a warning."""
+    """Why breaking a rule is bad. The first six make an error, the rest a warning."""
 
     MALFORMED = auto()
     DEVICE = auto()
     OWNERSHIP = auto()
     """Some element gets no value, or a wrong one."""
+    MISCOMPILED = auto()
+    """IREE 3.14 builds it without a word, and the code is wrong or never ends."""
     COMPILER = auto()
     """IREE 3.14 cannot compile it."""
     REQUEST = auto()
@@ -87,8 +89,17 @@ THREAD_COVERAGE = Rule("thread-coverage", Ground.OWNERSHIP)
 LANE_COVERAGE = Rule("lane-coverage", Ground.OWNERSHIP)
 SHARED_REDUCTION = Rule("shared-reduction", Ground.OWNERSHIP)
 
+LOST_PARTIAL_SUMS = Rule("lost-partial-sums", Ground.MISCOMPILED)
+PRIVATE_RESULT = Rule("private-result", Ground.MISCOMPILED)
+FRAGMENT_ORDER = Rule("fragment-order", Ground.MISCOMPILED)
+ENDLESS_LOOP = Rule("endless-loop", Ground.MISCOMPILED)
+PADDED_TERMS = Rule("padded-terms", Ground.MISCOMPILED)
+FILL_RACE = Rule("fill-race", Ground.MISCOMPILED)
+SHARED_ACCUMULATOR = Rule("shared-accumulator", Ground.MISCOMPILED)
+
 TILE_DISTRIBUTION = Rule("tile-distribution", Ground.COMPILER)
 COPY_DISTRIBUTION = Rule("copy-distribution", Ground.COMPILER)
+PADDED_IMAGE = Rule("padded-image", Ground.COMPILER)
 UNCONFIGURED_OP = Rule("unconfigured-op", Ground.COMPILER)
 
 PIN = Rule("pin", Ground.REQUEST)

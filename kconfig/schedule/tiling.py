@@ -58,6 +58,13 @@ class Tiling:
         extent = self.nest.extents[loop]
         return extent is None or self.trips(loop) * self.tile[loop] != extent
 
+    def varies(self, loop: int) -> Mask:
+        """Whether the compiler cannot tell how many of the loop's elements a tile has."""
+        extent, stated = self.nest.extents[loop], self.stated[loop]
+        if extent is None:
+            return stated != 1
+        return False if is_zero(stated) else (stated < extent) & (extent % stated != 0)
+
 
 def assumed(extent: Extent) -> int:
     return ASSUMED_EXTENT if extent is None else extent

@@ -1,14 +1,13 @@
 """Runs a function's kernels in order, each on the results of those before it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from xdsl.ir import Operation, SSAValue
 
-from kconfig.backends.chunks import chunks_of
 from kconfig.backends.data.inputs import job_of
 from kconfig.backends.host.values import Host, UnknownValueError
-from kconfig.backends.job import Backend, Execution, Job
+from kconfig.backends.job import Execution, Executor, Job
 from kconfig.backends.reference.comparison import Comparison, Expected
 from kconfig.backends.reference.evaluate import evaluate
 from kconfig.ir.launches import Launch, results_of
@@ -19,16 +18,17 @@ from kconfig.ir.running.functions import returned_by
 from kconfig.ir.site import Site
 from kconfig.kernel.computation import CannotRunError
 from kconfig.schedule.arrays import Array
-from kconfig.schedule.schedule import Case
-from kconfig.schedule.split import Box, SplitError
-from kconfig.targets.target import Target
+from kconfig.schedule.split import SplitError
 
 FROM_STAND_INS = "it is computed from random data itself"
+_ONLY_A_SAMPLE = "the kernel that computes it ran on a sample of its workgroups"
+
+MakeExecutor = Callable[[Binding, bool], Executor]
+"""Takes the kernel's values, and whether all of its results are needed."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    backend_for: Callable[[Target], Backend]
     seed: int
     size: int
     must_be_real: Collection[SSAValue] = ()
@@ -44,19 +44,29 @@ class Step:
     """By cause, the inputs that could not be computed and are random."""
     invented: dict[str, Array] = field(default_factory=dict)
     """The function's arguments that were not given, and that this step chose."""
-    failure: str | None = None
+    failure: CannotRunError | SplitError | None = None
     job: Job | None = None
-    backend: str = ""
-    chunks: int = 0
     execution: Execution | None = None
     comparison: Comparison | None = None
 
+    @property
+    def is_wrong(self) -> bool:
+        if self.execution is None:
+            return False
+        has_gaps = any(mask.any() for mask in (self.execution.unwritten or {}).values())
+        return (
+            has_gaps or bool(self.execution.hazards) or not (self.comparison and self.comparison.ok)
+        )
+
 
 def run_function(
-    function: Operation, kernels: Sequence[tuple[Site, Case]], host: Host, settings: Settings
+    function: Operation,
+    kernels: Sequence[tuple[Site, MakeExecutor]],
+    host: Host,
+    settings: Settings,
 ) -> Iterator[Step]:
     """A kernel runs in the place of its last op, where all of its inputs are there."""
-    at_last_op = {site.launch.ops[-1]: (site, case) for site, case in kernels}
+    at_last_op = {site.launch.ops[-1]: (site, make) for site, make in kernels}
     launches = [site.launch for site, _ in kernels]
     # A fill may be repeated in one kernel and read from memory by another.
     fused = {op for each in launches for op in each.ops if not _is_tensor_fill(op, each)}
@@ -64,8 +74,8 @@ def run_function(
     kept = set(returned_by(function))
     for op in function.walk():
         if op in at_last_op:
-            site, case = at_last_op[op]
-            yield _step(site.launch, host, settings, site, case)
+            site, make = at_last_op[op]
+            yield _step(site.launch, host, settings, site, make)
             done.update(site.launch.ops)
             _release(host, site.launch.ops, done, kept)
         elif not is_tensor_op(op):
@@ -109,32 +119,47 @@ def _step(
     host: Host,
     settings: Settings,
     site: Site | None = None,
-    case: Case | None = None,
+    make: MakeExecutor | None = None,
 ) -> Step:
     step = Step(launch.root)
     try:
         binding = bind(site) if site else Binding(launch)
-        step.job = job = _job(binding, host, settings, step)
-        outputs = _execute(job, case, settings, step) if case else evaluate(job)
+        results = (binding.values[number] for number in binding.computation.outputs)
+        executor = make and make(binding, any(value in settings.must_be_real for value in results))
+        step.job = job = _job(binding, executor.shapes if executor else {}, host, settings, step)
+        outputs = _execute(job, executor, step) if executor else evaluate(job)
     except (CannotRunError, SplitError) as error:
-        step.failure = str(error)
+        step.failure = error
         for value in (value for op in launch.ops for value in results_of(op)):
             host.lose(value, f"the {op_name(launch.root)} that computes it did not run")
         return step
-    for number, array in outputs.items():
+    for number in binding.computation.outputs:
+        value = binding.values[number]
         if step.stand_ins:  # Layers of random weights would soon overflow, and then prove nothing.
-            host.lose(binding.values[number], FROM_STAND_INS)
+            host.lose(value, FROM_STAND_INS)
+        elif number not in outputs:
+            host.lose(value, f"the {op_name(launch.root)} that computes it never ends")
+        elif step.execution and step.execution.sample:
+            host.lose(value, _ONLY_A_SAMPLE)
         else:
-            host.values[binding.values[number]] = array
+            host.values[value] = outputs[number]
     return step
 
 
-def _job(binding: Binding, host: Host, settings: Settings, step: Step) -> Job:
+def _job(
+    binding: Binding,
+    fixed: Mapping[int, tuple[int, ...]],
+    host: Host,
+    settings: Settings,
+    step: Step,
+) -> Job:
     computation, values = binding.computation, binding.values
     # A kernel knows best which random values suit it, so it chooses the arguments that it reads.
     chosen = {a: n for n in computation.inputs if (a := host.open_argument_behind(values[n]))}
     given = {}
-    for number in (n for n in computation.inputs if n not in chosen.values()):
+    for number in (
+        n for n in computation.inputs if n not in chosen.values() and fixed.get(n) != ()
+    ):
         try:
             given[number] = host.value(values[number])
         except UnknownValueError as reason:
@@ -145,7 +170,7 @@ def _job(binding: Binding, host: Host, settings: Settings, step: Step) -> Job:
     given |= {n: host.value(values[n]) for a, n in chosen.items() if a in host.values}
     dynamic = [n for n, tensor in enumerate(computation.tensors) if None in tensor.shape]
     shapes = {n: shape for n in dynamic if n not in given and (shape := host.shape(values[n]))}
-    job = job_of(computation, given, shapes, settings.seed, settings.size)
+    job = job_of(computation, given, {**shapes, **fixed}, settings.seed, settings.size)
     for argument, number in chosen.items():
         if number in given:
             continue
@@ -156,13 +181,9 @@ def _job(binding: Binding, host: Host, settings: Settings, step: Step) -> Job:
     return job
 
 
-def _execute(job: Job, case: Case, settings: Settings, step: Step) -> Mapping[int, Array]:
-    backend, requests = settings.backend_for(case.target), case.kernel.requests
-    chunks: list[Box] = []
-    if requests.chunks:
-        chunks = chunks_of(job, case, requests.chunks, requests.split_in_2d)
-    step.backend, step.chunks = backend.name, len(chunks)
-    expected = Expected(job)  # First, as it refuses what would take too long.
-    step.execution = backend.execute(job, case, chunks)
-    step.comparison = expected.compare(step.execution.outputs)
-    return step.execution.outputs
+def _execute(job: Job, executor: Executor, step: Step) -> Mapping[int, Array]:
+    step.execution = done = executor.execute(job)
+    if done.outputs:
+        expected = Expected(replace(job, inputs=done.inputs or job.inputs), done.sample)
+        step.comparison = expected.compare(done.outputs)
+    return done.outputs

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kconfig.backends.job import Job
+from kconfig.backends.data.elements import dtype_of
+from kconfig.backends.job import Job, Sample
+from kconfig.backends.reference.bounded import Bounded
 from kconfig.backends.reference.evaluate import evaluate_bounded
 from kconfig.schedule.arrays import Array
 
@@ -50,25 +52,43 @@ class Comparison:
 class Expected:
     """The reference's results for one job, computed once."""
 
-    def __init__(self, job: Job) -> None:
-        self._tensors = job.computation.tensors
-        self.results = evaluate_bounded(job)
+    def __init__(self, job: Job, sample: Sample | None = None) -> None:
+        self._tensors, self._checked = job.computation.tensors, sample and sample.checked
+        self.results = _sampled(job, sample) if sample else evaluate_bounded(job)
+        """Of a sample, the checked elements in a row."""
 
     def compare(self, outputs: Mapping[int, Array]) -> Comparison:
         elements = wrong = not_finite = 0
         max_error, first = 0.0, None
         for number, expected in self.results.items():
-            actual = np.reshape(outputs[number], expected.value.shape)
+            mask = self._checked[number] if self._checked else None
+            actual = np.reshape(
+                outputs[number] if mask is None else outputs[number][mask], expected.value.shape
+            )
             error, allowed = _distance(actual, expected.value), expected.error_or_zero
             beyond = error > allowed
             if first is None and beyond.any():
-                at = tuple(map(int, np.unravel_index(beyond.argmax(), beyond.shape)))
+                at = np.unravel_index(beyond.argmax(), beyond.shape)
                 numbers = (array[at].item() for array in (actual, expected.value, allowed))
-                first = Mismatch(self._tensors[number].name, at, *numbers)
+                position = at if mask is None else np.argwhere(mask)[at]
+                first = Mismatch(self._tensors[number].name, tuple(map(int, position)), *numbers)
             elements, wrong = elements + beyond.size, wrong + int(beyond.sum())
             not_finite += int((~np.isfinite(expected.value)).sum())
-            max_error = max(max_error, float(error.max()))
+            max_error = max(max_error, float(error.max(initial=0)))
         return Comparison(elements, wrong, max_error, first, not_finite)
+
+
+def _sampled(job: Job, sample: Sample) -> dict[int, Bounded]:
+    tensors = job.computation.tensors
+    values = {n: np.zeros(job.shapes[n], dtype_of(tensors[n].element)) for n in sample.checked}
+    errors = {number: np.zeros(job.shapes[number]) for number in sample.checked}
+    for region in sample.regions:
+        results = evaluate_bounded(job, region)
+        for number, box in region.items():
+            at = tuple(slice(steps.start, steps.stop) for steps in box)
+            values[number][at] = results[number].value[at]
+            errors[number][at] = results[number].error_or_zero[at]
+    return {n: Bounded(values[n][mask], errors[n][mask]) for n, mask in sample.checked.items()}
 
 
 def compare(job: Job, outputs: Mapping[int, Array]) -> Comparison:

@@ -10,6 +10,7 @@ from kconfig.backends.data.elements import as_element, dtype_of
 from kconfig.backends.job import Job
 from kconfig.backends.reference import normalised
 from kconfig.backends.reference.bounded import Bounded, apply_bounded
+from kconfig.backends.reference.needs import blocks_needed, free_loops
 from kconfig.backends.reference.scalar_ops import gather
 from kconfig.backends.reference.sums import float_sum, integer_sum
 from kconfig.backends.reference.views import Block, blocks, given_tensors, view
@@ -25,6 +26,7 @@ from kconfig.kernel.computation import (
     Op,
     in_order,
 )
+from kconfig.kernel.coverage import reaches_all_of
 from kconfig.kernel.nest import Form
 from kconfig.schedule.arrays import Array
 
@@ -37,17 +39,21 @@ def evaluate(job: Job) -> dict[int, Array]:
     return {number: result.value for number, result in evaluate_bounded(job).items()}
 
 
-def evaluate_bounded(job: Job) -> dict[int, Bounded]:
-    refuse_if_slow(job)
+def evaluate_bounded(job: Job, wanted: Mapping[int, Block] | None = None) -> dict[int, Bounded]:
+    """With `wanted`, only these boxes of these outputs are sure to be computed."""
+    needed = blocks_needed(job, wanted)
+    refuse_if_slow(job, needed)
     tensors = {number: Bounded(array) for number, array in given_tensors(job).items()}
     with np.errstate(all="ignore"):
-        for op in job.computation.ops:
+        for op, block in zip(job.computation.ops, needed, strict=True):
             numbers = [output.tensor for output in op.nest.outputs]
-            tensors.update(zip(numbers, _evaluate_op(job, op, tensors), strict=True))
+            tensors.update(zip(numbers, _evaluate_op(job, op, block, tensors), strict=True))
     return {number: tensors[number] for number in job.computation.outputs}
 
 
-def _evaluate_op(job: Job, op: Op, tensors: Mapping[int, Bounded]) -> list[Bounded]:
+def _evaluate_op(
+    job: Job, op: Op, needed: Block | None, tensors: Mapping[int, Bounded]
+) -> list[Bounded]:
     nest = op.nest
     if any(len(index.terms) > 1 for output in nest.outputs for index in output.indices):
         raise CannotRunError("an op writes one element from several points of its parallel loops")
@@ -55,13 +61,13 @@ def _evaluate_op(job: Job, op: Op, tensors: Mapping[int, Bounded]) -> list[Bound
     for output, initial in zip(nest.outputs, op.initial, strict=True):
         values.append(np.zeros(job.shapes[output.tensor], dtype_of(output.element)))
         errors.append(np.zeros(job.shapes[output.tensor]))
-        if initial is not None:
+        if initial is not None and not reaches_all_of(nest, output):
             values[-1][...], errors[-1][...] = (
                 tensors[initial].value,
                 tensors[initial].error_or_zero,
             )
-    free = [d for d in nest.parallel_loops if all(d in output.loops for output in nest.outputs)]
-    for block in blocks(tuple(map(range, job.extents(nest))), free, spans_of(op), _BLOCK_POINTS):
+    pieces = () if needed is None else blocks(needed, free_loops(nest), spans_of(op), _BLOCK_POINTS)
+    for block in pieces:
         results = _Piece(op, tensors, block).results()
         for output, result, value, error in zip(nest.outputs, results, values, errors, strict=True):
             view(value, output, block)[...] = result.value

@@ -1,8 +1,11 @@
 """How much numpy has to do for a job, so that one that would take very long is refused at once."""
 
+from collections.abc import Sequence
 from math import prod
 
 from kconfig.backends.job import Job
+from kconfig.backends.reference.needs import blocks_needed
+from kconfig.backends.reference.views import Block
 from kconfig.kernel.accumulation import accumulations
 from kconfig.kernel.computation import CannotRunError, Op, in_order
 from kconfig.kernel.nest import Form
@@ -24,16 +27,18 @@ def spans_of(op: Op) -> list[tuple[int, ...]]:
     return [*spans, *map(op.loops_of, factors)]
 
 
-def refuse_if_slow(job: Job) -> None:
-    _refuse(sum(_seconds(op, job.extents(op.nest)) for op in job.computation.ops))
+def refuse_if_slow(job: Job, blocks: Sequence[Block | None] | None = None) -> None:
+    """`blocks` has the part of each op that is computed, where that is not all."""
+    parts = zip(job.computation.ops, blocks or blocks_needed(job, None), strict=True)
+    refuse_if_longer(sum(_seconds(op, tuple(map(len, b))) for op, b in parts if b is not None))
 
 
 def refuse_if_many(loads: int) -> None:
     """Small tiles make the simulator load each element many times."""
-    _refuse(loads * _SECONDS_PER_ELEMENT)
+    refuse_if_longer(loads * _SECONDS_PER_ELEMENT)
 
 
-def _refuse(seconds: float) -> None:
+def refuse_if_longer(seconds: float) -> None:
     if seconds > MOST_SECONDS:
         estimate = f"numpy would need about {seconds / 60:.3g} minutes for it"
         raise CannotRunError(f"{estimate}, but the limit is {MOST_SECONDS // 60}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from kconfig.backends import iree
+from kconfig.backends.iree import compiler
 from kconfig.ir.running.excerpt import reconfigured
 from kconfig.ir.site import Site
 from kconfig.kernel.computation import CannotRunError
@@ -35,10 +35,10 @@ class Toolchain:
         return "cuda" if self.target.arch.startswith("sm_") else "hip"
 
     def dispatches(self, text: str) -> str:
-        return iree.compile_to("executable-sources", text, self.target)
+        return compiler.compile_to("executable-sources", text, self.target)
 
-    def build(self, text: str, module: str, *flags: str) -> list[iree.BuiltKernel]:
-        return iree.build(text, self.target, *flags, "-o", module)
+    def build(self, text: str, module: str, *flags: str) -> list[compiler.BuiltKernel]:
+        return compiler.build(text, self.target, *flags, "-o", module)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Builds:
         text = reconfigured(self._excerpt, site.kernel, site.target, None)
         try:
             return self._toolchain.dispatches(text) if site.launch.is_dispatch else text
-        except iree.IreeError as error:
+        except compiler.IreeError as error:
             raise CannotRunError(f"IREE refuses it apart from its file: {error}") from None
 
     def build_all(self, candidates: Sequence[Candidate]) -> None:
@@ -97,6 +97,6 @@ class Builds:
         module = str(Path(tempfile.mkdtemp(dir=self._folder), "module.vmfb"))
         try:
             kernels = self._toolchain.build(text, module, *self._flags)
-        except iree.IreeError as error:
+        except compiler.IreeError as error:
             return str(error)
         return Build(module, sum(kernel.spills for kernel in kernels))

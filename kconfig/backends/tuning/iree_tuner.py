@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from kconfig.backends import iree
 from kconfig.backends.data.shapes import resolve_shapes
+from kconfig.backends.iree import compiler
 from kconfig.backends.tuning import iree_runtime
 from kconfig.backends.tuning.iree_builds import JOBS, Builds, Toolchain, repeats_for
 from kconfig.backends.tuning.worker import Worker
@@ -33,9 +33,9 @@ class IreeTuner:
     def open(self) -> tuple[str, str]:
         arch = self._toolchain.target.arch
         try:
-            iree.find_tool()
+            compiler.find_tool()
             self._device = self._find_device()
-        except iree.IreeError as error:
+        except compiler.IreeError as error:
             raise CannotRunError(str(error)) from None
         except CannotRunError as error:
             test = "does not spill"

@@ -9,12 +9,15 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from kconfig.ir.annotate import remove_schedule, write_schedule
+from kconfig.ir.annotate import carried_attributes, remove_schedule, write_schedule
 from kconfig.ir.dispatch_formation import with_row_consumers
 from kconfig.ir.launches import Launch, find_launches, inits_of
+from kconfig.ir.lift import is_tensor_op
 from kconfig.ir.ops import SourceOp, op_name, op_text
 from kconfig.ir.reader import read
 from kconfig.ir.running.computation import Binding
+from kconfig.ir.running.constants import splat_of
+from kconfig.ir.running.scalar_ops import INDEX_TYPE
 from kconfig.ir.site import Site
 from kconfig.ir.source import Source
 from kconfig.ir.splice import splice
@@ -32,9 +35,19 @@ _VALUE = re.compile(r"%[\w$.-]+(?:#[0-9]+)?")
 
 def excerpt(launch: Launch, binding: Binding, shapes: Sequence[Sequence[int]]) -> str:
     """`shapes` has those of the Computation's tensors. A dispatch stays one dispatch."""
-    if not all(op.results for op in launch.ops):
-        raise CannotRunError("it is on buffers, and IREE builds these configs on tensors only")
-    return _Excerpt(launch, binding, shapes).text()
+    return _Excerpt(launch, binding, shapes, for_runtime=True).text()
+
+
+def as_configured(site: Site, binding: Binding, shapes: Sequence[Sequence[int]]) -> str:
+    """With the attributes that the ops have now, and with arguments of their own types."""
+    document = read(Source("excerpt", _Excerpt(site.launch, binding, shapes, False).text()))
+    copies = filter(is_tensor_op, document.module.walk())
+    for op, copy in zip(site.launch.ops, copies, strict=True):
+        copy.attributes, copy.properties = dict(op.attributes), dict(op.properties)
+        if op is site.launch.root and site.function_with_translation:
+            copy.attributes.pop("lowering_config", None)
+            copy.attributes["compilation_info"] = carried_attributes(site)["compilation_info"]
+    return splice(document)
 
 
 def reconfigured(text: str, kernel: Kernel, target: Target, schedule: Schedule | None) -> str:
@@ -63,7 +76,12 @@ def _outline(kernel: Kernel) -> object:
 
 
 class _Excerpt:
-    def __init__(self, launch: Launch, binding: Binding, shapes: Sequence[Sequence[int]]) -> None:
+    def __init__(
+        self, launch: Launch, binding: Binding, shapes: Sequence[Sequence[int]], for_runtime: bool
+    ) -> None:
+        if not all(op.results for op in launch.ops):
+            raise CannotRunError("it is on buffers, and IREE builds these configs on tensors only")
+        self._for_runtime = for_runtime
         self._launch, self._binding, self._shapes = launch, binding, shapes
         self._tensors = binding.computation.tensors
         self._numbers = {value: number for number, value in enumerate(binding.values)}
@@ -99,6 +117,8 @@ class _Excerpt:
             raise CannotRunError("its body asks for the size of a tensor")
         if self._tensors[number].shape or str(value.type).startswith("tensor"):
             return f"{name}: {self._passed_type(number)}"
+        if not self._for_runtime:
+            return f"{name}: {self._tensors[number].element.name}"
         # IREE's calls take few types of scalar, but every type of tensor.
         self._ahead.append(f"{name} = tensor.extract {name}.held[] : {self._type(number)}")
         return f"{name}.held: {self._passed_type(number)}"
@@ -121,25 +141,41 @@ class _Excerpt:
             if isinstance(value.owner, Operation) and op_name(value.owner) == "arith.constant":
                 definition = op_text(value.owner)
             elif (number := self._numbers.get(value)) is not None:
-                definition = f"tensor.empty{self._sizes(number, '()') or '()'} : "
+                definition = f"tensor.empty{self._sizes(number, '()', value) or '()'} : "
                 definition += self._type(number)
             else:
                 raise CannotRunError("it uses a value whose type is not known")
             self._lines.append(f"{self._name(value)} = {definition}")
         return self._names[value]
 
-    def _sizes(self, number: int, brackets: str) -> str:
+    def _sizes(self, number: int, brackets: str, empty: SSAValue | None = None) -> str:
         """The tensor's dynamic sizes, as values that IREE cannot see through."""
-        names = []
-        for stated, size in zip(self._tensors[number].shape, self._shapes[number], strict=True):
-            if stated is None:
-                names.append(name := f"%kconfig.size{size}")
+        pairs = zip(self._tensors[number].shape, self._shapes[number], strict=True)
+        sizes = [size for stated, size in pairs if stated is None]
+        maker = empty and empty.owner
+        is_stated = isinstance(maker, Operation) and op_name(maker) == "tensor.empty"
+        names = map(self._size, sizes, maker.operands if is_stated else [None] * len(sizes))  # type: ignore[union-attr]
+        return f"{brackets[0]}{', '.join(names)}{brackets[1]}" if sizes else ""
+
+    def _size(self, size: int, stated: SSAValue | None) -> str:
+        """IREE builds other code where it knows two sizes to be equal, so each keeps its origin."""
+        name = f"%kconfig.size{size}" if stated is None else f"{self._name(stated)}.size"
+        lines = [
+            f"{name}.known = arith.constant {size} : index",
+            f"{name} = util.optimization_barrier {name}.known : index",
+        ]
+        query = stated and stated.owner
+        if isinstance(query, Operation) and op_name(query) == "tensor.dim":
+            tensor, axis = query.operands[0], splat_of(query.operands[1], INDEX_TYPE)
+            number = self._numbers.get(tensor)
+            if number in self._binding.computation.inputs and axis is not None:
+                assert number is not None
                 lines = [
-                    f"{name}.known = arith.constant {size} : index",
-                    f"{name} = util.optimization_barrier {name}.known : index",
+                    f"{name}.axis = arith.constant {axis} : index",
+                    f"{name} = tensor.dim {self._name(tensor)}, {name}.axis : {self._type(number)}",
                 ]
-                self._ahead += [line for line in lines if line not in self._ahead]
-        return f"{brackets[0]}{', '.join(names)}{brackets[1]}" if names else ""
+        self._ahead += [line for line in lines if line not in self._ahead]
+        return name
 
     def _name(self, value: SSAValue) -> str:
         return self._names.setdefault(value, f"%kconfig.{len(self._names)}")
@@ -149,6 +185,6 @@ class _Excerpt:
         return f"tensor<{type_text(tensor.shape, element or tensor.element.name)}>"
 
     def _passed_type(self, number: int) -> str:
-        bits = PASSED_AS.get(self._tensors[number].element.name)
+        bits = PASSED_AS.get(self._tensors[number].element.name) if self._for_runtime else None
         encoding = f" {{iree.abi.encoding = {self._type(number, bits)}}}" if bits else ""
         return self._type(number) + encoding

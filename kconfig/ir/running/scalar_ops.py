@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineConstantExpr,
@@ -111,6 +111,8 @@ def scalar_type(value: SSAValue) -> Element | None:
             return I1
         if op_name(op) in ("tensor.dim", "memref.dim", "affine.apply", "affine.min", "affine.max"):
             return INDEX_TYPE
+        if op_name(op) == "util.assume.int" and isinstance(value, OpResult):
+            return scalar_type(op.operands[value.index])
         if op_name(op) in ("tensor.extract", "memref.load"):
             return next((element for element, _ in shaped_types(op)), None)
         if last := _LAST_TYPE.search(op_text(op)):

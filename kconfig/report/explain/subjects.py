@@ -59,7 +59,7 @@ def subjects_of(result: Result) -> list[Subject]:
 
 
 def _subject(outcome: Outcome, notes: Mapping[int | None, tuple[str, ...]]) -> Subject:
-    if outcome.site is None:
+    if outcome.site is None or not outcome.has_config:
         return Subject(outcome.status, None, (), outcome.reason)
     stated = outcome.site.stated()
     found = stated.findings()

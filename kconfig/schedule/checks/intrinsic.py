@@ -38,7 +38,7 @@ def check_intrinsic(
         "{name} multiplies matrices, but this op is no product over M, N and K loops",
         name=name,
     )
-    assert matmul is not None
+    assert matmul and matmul.inner_loops
     exists = intrinsic.name in target.intrinsics
     yield Verdict(
         rules.INTRINSIC_TARGET, not exists, lambda: describe_missing(name, matmul, target)
@@ -56,6 +56,16 @@ def check_intrinsic(
         intrinsic.column_major and intrinsic.shape[0] != intrinsic.shape[1],
         "col_major transposes the result of {name}, which is not square: it cannot be compiled",
         name=name,
+    )
+    m, n, k = matmul.inner_loops
+    yield rules.FRAGMENT_ORDER.broken_if(
+        intrinsic.name.startswith("NV_") and m > min(n, k),
+        "the loops of {name} are M = {m}, N = {n} and K = {k}, but IREE 3.14 hands it the right "
+        "elements only if M comes first: its results would be wrong",
+        name=name,
+        m=m,
+        n=n,
+        k=k,
     )
     yield rules.SUBGROUP_SIZE.broken_if(
         exists

@@ -8,6 +8,7 @@ from kconfig.schedule import rules
 from kconfig.schedule.arrays import any_of, is_zero
 from kconfig.schedule.checks.intrinsic import check_intrinsic
 from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
+from kconfig.schedule.checks.tile_and_fuse_faults import check_accumulator, check_padding
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse
@@ -22,6 +23,9 @@ def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
         yield from check_intrinsic(case, strategy.intrinsic, matmul_of(nest))
         yield from _check_intrinsic_tiles(case, strategy)
         yield from _check_intrinsic_quirks(case, strategy)
+    else:
+        yield from check_accumulator(case, strategy)
+    yield from check_padding(case, strategy)
     needed = strategy.threads_needed(case)
     yield surplus_threads(case, needed)
     yield rules.EXTRA_TRIPS.broken_if(
@@ -96,11 +100,6 @@ def _check_intrinsic_tiles(case: Case, strategy: TileAndFuse) -> Iterator[Verdic
 def _check_intrinsic_quirks(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
     nest = case.tiling.nest
     assert strategy.intrinsic
-    channels_first = nest.inputs[0].tensor != case.kernel.root.inputs[0].tensor
-    yield _FRAGILE.broken_if(
-        channels_first and bool(strategy.padding) and None in nest.extents,
-        "IREE 3.14 often fails to pad a channel-first convolution that has a dynamic size",
-    )
     yield _FRAGILE.broken_if(
         strategy.cuts_reduction(nest),
         "subgroup {pieces} tiles a reduction loop, which moves the accumulator to shared memory",

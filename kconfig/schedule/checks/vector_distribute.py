@@ -19,10 +19,12 @@ from kconfig.schedule.arrays import (
 from kconfig.schedule.checks.coverage import check_coverage
 from kconfig.schedule.checks.intrinsic import check_intrinsic
 from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
+from kconfig.schedule.checks.vector_distribute_faults import check_partial_sums, check_result_tile
 from kconfig.schedule.checks.vector_distribute_quirks import check_quirks
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.vector_distribute import Stage, VectorDistribute
+from kconfig.schedule.tiling import region
 
 _COPY_BITS = 128
 """What one thread moves at once when it fills shared memory (DerivedConfigUtils.cpp)."""
@@ -44,13 +46,20 @@ def check_vector_distribute(case: Case, strategy: VectorDistribute) -> Iterator[
             yield verdict
     yield from _check_row_passes(case, strategy)
     yield from _check_reduction(case, strategy, stages)
-    for position, operand, shape in strategy.copies(nest):
+    for stage, name in zip(stages, names, strict=True):
+        if stage.distribution.lanes:
+            yield check_partial_sums(stage, name)
+    yield from check_result_tile(case, strategy)
+    copies = [(f"input {position}", *rest) for position, *rest in strategy.copies(nest)]
+    if len(nest.inputs) in strategy.promoted and nest.form is Form.STRUCTURED:
+        copies.append(("the result", nest.outputs[0], region(nest.outputs[0], stages[0].tile)))
+    for name, operand, shape in copies:
         yield rules.COPY_DISTRIBUTION.broken_if(
             negate(refused | _copy_distributes(operand, shape, case.threads)),
-            "the {shape} tile of input {position} cannot be dealt evenly to {threads} threads for "
+            "the {shape} tile of {name} cannot be dealt evenly to {threads} threads for "
             "its copy to shared memory: it cannot be compiled",
             shape=lambda shape=shape: "x".join(map(str, shape)),
-            position=position,
+            name=name,
             threads=case.threads,
         )
     yield from check_quirks(case, strategy)
@@ -74,6 +83,7 @@ def _check_row_passes(case: Case, strategy: VectorDistribute) -> Iterator[Verdic
         )
         if stage:
             yield from check_coverage(case, stage, f" in {what}")
+            yield check_partial_sums(stage, f" in {what}")
             pairs = [(own, loop) for own, loop in enumerate(loops) if loop is not None]
             yield rules.FRAGILE_CONFIG.broken_if(
                 any_of(
@@ -104,9 +114,9 @@ def _check_reduction(
         "often fails to distribute it",
     )
     for stage in stages:
-        summed = [loop for loop in stage.loops if loop not in stage.operands[-1].loops]
+        summed = stage.summed_loops
         yield rules.SHARED_REDUCTION.broken_if(
-            bool(stage.distribution.intrinsic) & any_of(stage.subgroups[d] > 1 for d in summed),
+            bool(stage.distribution.intrinsic) & stage.shares_sums_among_subgroups,
             "subgroup_basis shares a reduction loop among subgroups, but IREE never adds up the "
             "partial results of intrinsics: each result lacks part of its sum",
         )

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from kconfig.kernel.nest import Form, Operand
 from kconfig.kernel.roles import matmul_of, window_loops
-from kconfig.schedule.arrays import Mask, any_of, is_zero, product, total
+from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, product, total
 from kconfig.schedule.rules import FRAGILE_CONFIG, Verdict
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.vector_distribute import VectorDistribute
@@ -121,7 +121,12 @@ def _cannot_mask(case: Case, strategy: VectorDistribute, loop: int) -> Mask:
         always = is_head or has_mask_operand or strategy.partial or not tiling.intrinsic
         extent = nest.extents[loop]
         return always | (extent is not None and tiling.tile[loop] > extent)
-    return bool(tiling.intrinsic) | _has_rows_on_both_sides(case)
+    if tiling.intrinsic:
+        others = (d for d in range(nest.rank) if d != loop)
+        is_alone = negate(any_of(tiling.is_ragged(d) & (tiling.tile[d] > 1) for d in others))
+        extent = nest.extents[loop]
+        return negate(is_alone) | (extent is not None and tiling.tile[loop] > extent)
+    return _has_rows_on_both_sides(case)
 
 
 def _has_rows_on_both_sides(case: Case) -> Mask:

@@ -7,7 +7,17 @@ from functools import cached_property
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest, Operand
 from kconfig.kernel.roles import Matmul, attention_matmuls, matmul_of, window_loops
-from kconfig.schedule.arrays import Ints, Sizes, any_of, is_zero, maximum, product, round_up, total
+from kconfig.schedule.arrays import (
+    Ints,
+    Mask,
+    Sizes,
+    any_of,
+    is_zero,
+    maximum,
+    product,
+    round_up,
+    total,
+)
 from kconfig.schedule.schedule import Case, Strategy
 from kconfig.schedule.strategies.iree_buffers import (
     Buffer,
@@ -106,6 +116,16 @@ class Stage:
     def tile(self) -> Sizes:
         """The layout's extents: the bounds rounded up to whole units, with the overhang masked."""
         return tuple(map(round_up, self.bounds, self.units))
+
+    @property
+    def summed_loops(self) -> list[int]:
+        return [loop for loop in self.loops if loop not in self.operands[-1].loops]
+
+    @property
+    def shares_sums_among_subgroups(self) -> Mask:
+        """Not so where all terms are the first subgroup's, and the others have only padding."""
+        loops = self.summed_loops
+        return any_of(self.bounds[d] > self.tile[d] // self.subgroups[d] for d in loops)
 
 
 @dataclass(frozen=True)

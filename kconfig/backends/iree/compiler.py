@@ -1,9 +1,7 @@
 """Runs `iree-compile`, and reads what it built."""
 
 import re
-import shutil
 import subprocess
-import sysconfig
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,10 +29,13 @@ class BuiltKernel:
 
 
 def find_tool(name: str = "iree-compile") -> str:
-    path = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
-    if path is None:
-        raise IreeError(f"{name} is not installed; install kconfig's `iree` extra")
-    return path
+    """The package's own program: a time-out would end its Python wrapper and leave it running."""
+    try:
+        from iree.compiler.tools import binaries
+
+        return str(binaries.find_tool(name))
+    except (ImportError, ValueError):
+        raise IreeError(f"{name} is not installed; install kconfig's `iree` extra") from None
 
 
 def target_flags(target: Target) -> list[str]:

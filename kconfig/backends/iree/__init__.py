@@ -1,0 +1,1 @@
+"""What goes through IREE: its compiler, and an emulator for the code that it builds."""

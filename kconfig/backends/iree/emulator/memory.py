@@ -1,0 +1,92 @@
+"""Buffers, pointers into them, and what the hardware does with an access out of range."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kconfig.backends.iree.emulator.program import Space
+from kconfig.backends.iree.emulator.scalars import POISON_BYTE
+from kconfig.schedule.arrays import Array, Ints
+
+_REGION_SHIFT = 48
+"""A pointer has its region's number above this many bits of offset."""
+_ORIGIN = 1 << (_REGION_SHIFT - 1)
+"""Offset 0 lies in the middle, so that a negative offset stays within its region."""
+DWORD_BYTES = 4
+
+
+class Buffer:
+    def __init__(self, name: str, size: int, grain: int = 1, *, poisoned: bool = True) -> None:
+        """Writers are tracked for each `grain` bytes. Unpoisoned pages cost nothing until used."""
+        self.name, self.grain = name, grain
+        self.bytes = np.zeros(size, np.uint8)
+        if poisoned:
+            self.bytes[:] = POISON_BYTE
+
+    def chunks(self, size: int) -> Array:
+        """The `size` bytes from each address on as one element, which one index then moves."""
+        return np.ndarray(len(self.bytes) - size + 1, f"V{size}", self.bytes, strides=(1,))
+
+    def grains(self, addresses: Array, size: int) -> Array:
+        """A row for each access."""
+        return np.asarray((addresses // self.grain)[:, None] + np.arange(-(-size // self.grain)))
+
+    @cached_property
+    def written(self) -> Array:
+        """For each grain, whether a command has written it."""
+        return np.zeros(-(-len(self.bytes) // self.grain), bool)
+
+    def overwrite(self, start: int, data: Array) -> None:
+        self.bytes[start : start + len(data)] = data
+        self.written[start // self.grain : -(-(start + len(data)) // self.grain)] = True
+
+    def copy(self) -> "Buffer":
+        twin = Buffer(self.name, 0, self.grain)
+        twin.bytes = self.bytes.copy()
+        return twin
+
+
+@dataclass(frozen=True)
+class Region:
+    """What a pointer may reach: a binding, one array in shared or private memory, or a table."""
+
+    space: Space
+    buffer: Buffer
+    start: Ints
+    """In the buffer; an array where it differs from thread to thread."""
+    size: Ints
+    writable: bool = True
+    limit: Ints | None = None
+    """A buffer descriptor's size. Past it the hardware loads zeros and drops stores."""
+    lowest: int = 0
+    """The first offset that is in use."""
+
+
+@dataclass(frozen=True)
+class Stray:
+    """An access outside its region, or a store to one that is read-only."""
+
+    region: Region | None
+    """None for a pointer that points nowhere."""
+    is_store: bool
+    workgroup: int
+    thread: int
+    offset: int
+    size: int
+
+
+def pointer_to(region: int) -> Array:
+    return np.array([(region << _REGION_SHIFT) + _ORIGIN])
+
+
+def region_numbers(pointers: Array) -> Array:
+    return np.asarray(pointers >> _REGION_SHIFT)
+
+
+def offsets_of(pointers: Array) -> Array:
+    return np.asarray((pointers & (2 * _ORIGIN - 1)) - _ORIGIN)
+
+
+def of_threads(values: Ints, threads: Array) -> Ints:
+    return values[threads] if isinstance(values, np.ndarray) else values

@@ -1,0 +1,189 @@
+"""The ops that move data between registers and memory, or from global to shared memory."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from kconfig.backends.iree.emulator import lanes
+from kconfig.backends.iree.emulator.arithmetic import Function
+from kconfig.backends.iree.emulator.memory import DWORD_BYTES
+from kconfig.backends.iree.emulator.operation import Operation, reinterpret
+from kconfig.backends.iree.emulator.program import Kind, Registers, Space
+from kconfig.backends.iree.emulator.scalars import (
+    Scalar,
+    UnknownOpError,
+    integer,
+    stored_bytes,
+    to_bytes,
+    unpacked,
+)
+from kconfig.backends.iree.emulator.threads import Threads
+from kconfig.schedule.arrays import Array
+
+_SPACES = {
+    **dict.fromkeys((1, 4, 7), Space.GLOBAL),
+    **dict.fromkeys((0, 5), Space.PRIVATE),
+    3: Space.SHARED,
+}
+"""By LLVM's numbers. IREE uses generic pointers, 0, only for NVIDIA's private arrays."""
+_SHORT_POINTERS = 3, 5, 7
+"""Their offsets have 32 bits."""
+
+
+def space_of(pointer: Scalar) -> Space:
+    if pointer.space not in _SPACES:
+        raise UnknownOpError(f"the address space {pointer.space}")
+    return _SPACES[pointer.space]
+
+
+@cache
+def advance(stride: int, index: Scalar, pointer: Scalar) -> Function:
+    """Moves a pointer on by an index times `stride` bytes."""
+    width: Any = np.int32 if pointer.space in _SHORT_POINTERS else np.int64
+    return lambda start, steps: (
+        start + index.signed(steps).astype(width, copy=False) * width(stride)
+    )
+
+
+def _chosen(threads: Threads, condition: Array) -> Array:
+    if len(condition) == 1 and condition[0]:
+        return threads.active
+    return np.flatnonzero(threads.mask & condition)
+
+
+def _always(op: Operation) -> int:
+    return op.builder.constant(integer(1).of(1))
+
+
+def _load(op: Operation, scalars: Sequence[Scalar], pointer: int, condition: int) -> Registers:
+    size, count = stored_bytes(scalars), len(scalars)
+
+    def run(threads: Threads, pointers: Array, wanted: Array) -> Array:
+        data = threads.memory.load(_chosen(threads, wanted), pointers, size)
+        columns = np.ascontiguousarray(unpacked(data, scalars[0], count).T)
+        return columns if count > 1 else columns[0]
+
+    return op.builder.effect(Kind.LOAD, run, (pointer, condition), count, space_of(op.types[0]))
+
+
+def _store(op: Operation, values: Registers, pointer: int, condition: int) -> None:
+    scalar, space = op.types[0], space_of(op.types[1])
+    size = stored_bytes([scalar] * len(values))
+
+    def run(threads: Threads, pointers: Array, wanted: Array, *columns: Array) -> None:
+        data = to_bytes(columns, scalar) if columns else None
+        threads.memory.store(_chosen(threads, wanted), pointers, size, data)
+
+    op.builder.effect(Kind.STORE, run, (pointer, condition, *values), 0, space)
+
+
+def _plain_load(op: Operation) -> Registers:
+    return _load(op, op.result_types, op.operands[0][0], _always(op))
+
+
+def _plain_store(op: Operation) -> Registers:
+    _store(op, op.operands[0], op.operands[1][0], _always(op))
+    return ()
+
+
+def _element_pointers(op: Operation, position: int, element: Scalar, count: int) -> Registers:
+    """Neither vendor has masked vector accesses, so LLVM makes one access of each element."""
+    if len(op.operands[position]) == count:
+        return op.operands[position]
+    step = advance(stored_bytes([element]), integer(32), op.types[position])
+    places = (op.builder.constant(integer(32).of(place)) for place in range(count))
+    return tuple(op.builder.one(step, op.operands[position][0], place) for place in places)
+
+
+def _masked_load(op: Operation) -> Registers:
+    element, mask = op.result_types[0], op.operands[1]
+    others = (
+        op.operands[2] if op.operands[2:] else [op.builder.constant(element.poison())] * len(mask)
+    )
+    return tuple(
+        op.builder.one(np.where, wanted, *_load(op, [element], pointer, wanted), other)
+        for pointer, wanted, other in zip(
+            _element_pointers(op, 0, element, len(mask)), mask, others, strict=True
+        )
+    )
+
+
+def _masked_store(op: Operation) -> Registers:
+    values, _, mask = op.operands
+    for value, pointer, wanted in zip(
+        values, _element_pointers(op, 1, op.types[0], len(mask)), mask, strict=True
+    ):
+        _store(op, (value,), pointer, wanted)
+    return ()
+
+
+def _descriptor(op: Operation) -> Registers:
+    key = object()
+
+    def run(threads: Threads, pointers: Array, limits: Array) -> Array:
+        return threads.memory.describe(key, pointers, limits)
+
+    return op.builder.across_lanes(run, (*op.operands[0], *op.operands[2]), kind=Kind.MOVE)
+
+
+def _transposing_load(bits: int, op: Operation) -> Registers:
+    result = op.result_types[0]
+    element = result if result.bits == bits else integer(bits)
+    count = len(op.result_types) * result.bits // bits
+    rows = _load(op, [element] * count, op.operands[0][0], _always(op))
+    columns = op.builder.across_lanes(lanes.transpose_rows, rows, count, Kind.MOVE)
+    return reinterpret(op.builder, columns, element, result)
+
+
+def _direct_load(is_asynchronous: bool, op: Operation) -> Registers:
+    """Each lane's bytes go to shared memory side by side, from the address in the first lane."""
+    size, offset = op.attribute("size"), op.attribute("offset")
+    pitch = 1 << (max(size, DWORD_BYTES) - 1).bit_length()
+
+    def load(threads: Threads, sources: Array) -> Array:
+        return threads.memory.load(threads.active, sources + offset, size).view(f"V{size}")[:, 0]
+
+    def store(threads: Threads, targets: Array, chunks: Array) -> None:
+        pointers = lanes.read_first_lane(threads, targets) + offset + threads.lanes * pitch
+        data = chunks[:, None].view(np.uint8)
+        if is_asynchronous:
+            threads.in_flight[-1].append((threads.active, pointers, data))
+        # The data may land at any time from here to the wait, so both ends count as a store.
+        lands = threads.lands_early or not is_asynchronous
+        threads.memory.store(threads.active, pointers, size, data if lands else None)
+
+    loaded = op.builder.effect(Kind.LOAD, load, op.operands[0], 1, space_of(op.types[0]))
+    return op.builder.effect(Kind.STORE, store, (*op.operands[1], *loaded), 0, Space.SHARED)
+
+
+def _mark(threads: Threads) -> None:
+    threads.in_flight.append([])
+
+
+def _wait(left: int, threads: Threads) -> None:
+    """Until at most `left` of the marked groups are in flight."""
+    while len(threads.in_flight) > left + 1:
+        for who, pointers, data in threads.in_flight.pop(0):
+            if not threads.lands_early:
+                threads.memory.store(who, pointers, data.shape[1], data)
+
+
+HANDLERS: dict[str, Callable[[Operation], Registers]] = {
+    "llvm.load": _plain_load,
+    "llvm.store": _plain_store,
+    "llvm.intr.masked.load": _masked_load,
+    "llvm.intr.masked.gather": _masked_load,
+    "llvm.intr.masked.store": _masked_store,
+    "llvm.intr.masked.scatter": _masked_store,
+    "rocdl.make.buffer.rsrc": _descriptor,
+    "rocdl.ds.read.tr16.b64": partial(_transposing_load, 16),
+    "rocdl.ds.read.tr8.b64": partial(_transposing_load, 8),
+    "rocdl.load.to.lds": partial(_direct_load, False),
+    "rocdl.load.async.to.lds": partial(_direct_load, True),
+    "rocdl.asyncmark": lambda op: op.builder.effect(Kind.WAIT, _mark),
+    "rocdl.wait.asyncmark": lambda op: op.builder.effect(
+        Kind.WAIT, partial(_wait, op.attribute("count"))
+    ),
+}

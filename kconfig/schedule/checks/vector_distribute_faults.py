@@ -1,0 +1,59 @@
+"""VectorDistribute configs that IREE 3.14 builds without a word, and whose code is wrong.
+
+Each was found by executing what IREE built, and is tested in that way.
+"""
+
+from collections.abc import Iterator
+
+from kconfig.kernel.nest import Form
+from kconfig.schedule import rules
+from kconfig.schedule.arrays import Ints, any_of, negate, product, round_up_to_power_of_two
+from kconfig.schedule.rules import Verdict
+from kconfig.schedule.schedule import Case
+from kconfig.schedule.strategies.vector_distribute import Stage, VectorDistribute
+
+
+def check_partial_sums(stage: Stage, which: str) -> Verdict:
+    """Lanes of one reduction loop fetch the subgroups' partial results, one each.
+
+    Where there are too few, IREE reads only the first (`computeLayoutForReductionFromBuffer`).
+    """
+    summed = stage.summed_loops
+    needed: Ints = product(round_up_to_power_of_two(stage.subgroups[loop]) for loop in summed)
+    has_enough = any_of(stage.lanes[loop] >= needed for loop in summed)
+    return rules.LOST_PARTIAL_SUMS.broken_if(
+        stage.shares_sums_among_subgroups & negate(has_enough),
+        "{count} subgroups share a reduction{which}, and IREE 3.14 needs {needed} lanes on one "
+        "reduction loop to add up their results, but the most is {lanes}: only the first "
+        "subgroup's part reaches the result",
+        count=product(stage.subgroups[loop] for loop in summed),
+        which=which,
+        needed=needed,
+        lanes=lambda: max(stage.lanes[loop] for loop in summed),
+    )
+
+
+def check_result_tile(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
+    """A result tile whose size is not known gets a buffer, which IREE makes private.
+
+    See `GPUInferMemorySpace.cpp`. Partial reductions are padded to their full tile, and so need
+    that buffer at a static edge too.
+    """
+    kernel, tiling = case.kernel, case.tiling
+    nest = kernel.root
+    is_filled = nest.form is Form.STRUCTURED and kernel.starts_from_fill and kernel.stores_root
+    for loop in nest.parallel_loops:
+        is_dynamic = nest.extents[loop] is None
+        yield rules.PRIVATE_RESULT.broken_if(
+            tiling.varies(loop) & (strategy.partial or (is_dynamic and is_filled)),
+            "loop {loop} has {extent} elements in tiles of {tile}{partial}, so the result's tile "
+            "has no fixed size: {consequence}",
+            loop=loop,
+            extent=nest.extents[loop] or "?",
+            tile=tiling.stated[loop],
+            partial=" under partial_reduction" * strategy.partial,
+            consequence="IREE 3.14 gives each thread a private copy of it, and each writes all of "
+            "its copy, computed or not, over the result"
+            if kernel.stores_root
+            else "IREE 3.14 cannot compile it",
+        )

@@ -1,0 +1,166 @@
+"""Runs a configured file's kernels, each on the back end that suits it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from xdsl.ir import Operation, SSAValue
+
+from kconfig.backends.chunks import Scheduled
+from kconfig.backends.data.inputs import DEFAULT_SIZE
+from kconfig.backends.host.function_run import MakeExecutor, Settings, Step, run_function
+from kconfig.backends.host.values import Host
+from kconfig.backends.job import Backend, Executor
+from kconfig.backends.simulator import Simulator
+from kconfig.ir.dispatch_formation import with_neighbours
+from kconfig.ir.portable_config import SCHEDULE
+from kconfig.ir.reader import Document
+from kconfig.ir.running.computation import Binding
+from kconfig.ir.running.functions import functions_with_kernels, needed_for
+from kconfig.ir.site import Site
+from kconfig.ir.splice import splice
+from kconfig.kernel.computation import CannotRunError
+from kconfig.passes.run import Outcome
+from kconfig.schedule.arrays import Array
+from kconfig.targets.target import Target
+
+if TYPE_CHECKING:
+    from kconfig.backends.iree.emulator.dispatch_file import DispatchFile
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    backend: str | None = None
+    """None takes the emulator where it can run a kernel, and else the simulator."""
+    seed: int = 0
+    size: int = DEFAULT_SIZE
+    whole: bool = False
+    """Whether the emulator runs every workgroup, however long that takes."""
+    counts: bool = False
+
+
+class FileRun:
+    def __init__(
+        self, document: Document, outcomes: Sequence[Outcome], options: RunOptions
+    ) -> None:
+        """Configs that the verifier refuses are run like any other. Raises `CannotRunError`."""
+        self._document, self._options = document, options
+        self._scheduled_backend: Callable[[Target], Backend] = cache(
+            partial(_backend, options.backend)
+        )
+        if options.backend == "emulator" and not _has_iree():
+            raise CannotRunError("the emulator needs IREE; install kconfig's `iree` extra")
+        self.kernels: dict[Site, MakeExecutor] = {}
+        self._taken = {
+            op for each in outcomes if each.site and each.has_config for op in each.site.launch.ops
+        }
+        # Those with a config come first, since they may take in their neighbours.
+        for outcome in sorted(outcomes, key=lambda each: not each.has_config):
+            site = outcome.site
+            if (
+                site
+                and not site.obstacle
+                and (outcome.has_config or site.launch.root not in self._taken)
+            ):
+                self._add(site, outcome)
+        self.functions = functions_with_kernels(document.module)
+
+    def host(self, function: Operation, given: Mapping[SSAValue, Array]) -> Host:
+        return Host(
+            function, self._document.source.text, given, self._options.seed, self._options.size
+        )
+
+    def steps(
+        self, function: Operation, host: Host, results: tuple[SSAValue, ...] = ()
+    ) -> Iterator[Step]:
+        """`results` must be computed whole, and from the file's own data."""
+        own = [
+            (site, make)
+            for site, make in self.kernels.items()
+            if function.is_ancestor(site.launch.root)
+        ]
+        settings = Settings(self._options.seed, self._options.size, needed_for(results))
+        return run_function(function, own, host, settings)
+
+    def all_steps(self) -> list[Step]:
+        """On random data."""
+        return [step for each in self.functions for step in self.steps(each, self.host(each, {}))]
+
+    def runs(self, site: Site) -> bool:
+        return site.launch.root in self._taken and not site.obstacle
+
+    def _add(self, site: Site, outcome: Outcome) -> None:
+        """A kernel that is not added is left to numpy."""
+        asked, obstacle = self._options.backend, _why_not_emulated(site, outcome.has_config)
+        emulates = asked == "emulator" or (asked is None and not obstacle and _has_iree())
+        if emulates and not obstacle:
+            site = Site(with_neighbours(site.launch, self._taken), site.target)
+            self.kernels[site] = partial(self._emulator, site, outcome.has_config)
+            self._taken.update(site.launch.ops)
+        elif emulates and obstacle and outcome.has_config:
+            self.kernels[site] = partial(_refuse, obstacle)
+        elif outcome.has_config and (case := outcome.case or site.stated().case):
+            backend = self._scheduled_backend(case.target)  # One that is missing says so at once.
+            self.kernels[site] = lambda *_: Scheduled(backend, case)
+
+    def _emulator(self, site: Site, has_config: bool, binding: Binding, whole: bool) -> Executor:
+        from kconfig.backends.iree.emulator.backend import Emulator
+        from kconfig.backends.iree.emulator.dispatch_file import DispatchKernel, is_in_executable
+        from kconfig.backends.iree.emulator.plain_file import PlainKernel
+
+        options = self._options
+        return Emulator(
+            DispatchKernel(self._dispatch_file, site, binding, options.size)
+            if is_in_executable(site)
+            else PlainKernel(site, binding),
+            site.target.arch,
+            has_config=has_config,
+            whole=whole or options.whole,
+            counts=options.counts,
+        )
+
+    @cached_property
+    def _dispatch_file(self) -> "DispatchFile":
+        from kconfig.backends.iree.emulator.dispatch_file import DispatchFile
+
+        return DispatchFile(splice(self._document))
+
+
+def _has_iree() -> bool:
+    return bool(find_spec("iree") and find_spec("iree.compiler") and find_spec("ml_dtypes"))
+
+
+def _why_not_emulated(site: Site, has_config: bool) -> str | None:
+    launch = site.launch
+    if not site.target.iree_codegen or SCHEDULE in launch.root.attributes:
+        return f"IREE does not read {SCHEDULE}; take --backend simulator or wgpu"
+    if not all(op.results for op in launch.ops):
+        return "it is on buffers, and IREE builds these configs on tensors only"
+    if not has_config:
+        is_a_kernel = (
+            launch.is_dispatch
+            or len(launch.siblings) == 1
+            or launch.nests[launch.root].reduction_loops
+        )
+        return (
+            None
+            if is_a_kernel and not launch.nests[launch.root].is_fill
+            else "IREE makes no kernel of it alone"
+        )
+    if site.kernel.requests.chunks:
+        return "IREE's code cannot be launched in chunks; take --backend simulator"
+    return None
+
+
+def _refuse(why: str, binding: Binding, whole: bool) -> Executor:
+    raise CannotRunError(why)
+
+
+def _backend(name: str | None, target: Target) -> Backend:
+    if name != "wgpu":
+        return Simulator()
+    from kconfig.backends.webgpu.device import WgpuBackend
+
+    return WgpuBackend(target)

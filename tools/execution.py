@@ -1,0 +1,75 @@
+"""Has IREE build a configured program, and executes the code on the emulator."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeVar
+
+from kconfig.backends.host.function_run import Step
+from kconfig.backends.iree.emulator.built import NotBuiltError
+from kconfig.ir.reader import Document
+from kconfig.ir.source import Source
+from kconfig.passes import VerifyKernelConfig
+from kconfig.passes.driver import process
+from kconfig.report.runs import fault_notes, result_text
+from kconfig.targets.target import Target
+from kconfig.workflows.run import FileRun, RunOptions
+
+_Given = TypeVar("_Given")
+_Made = TypeVar("_Made")
+_DYNAMIC_SIZES = 1, 7, 37, 64, 75, 130, 300
+"""Less than any tile, a whole number of tiles, and some tiles with an edge."""
+
+
+class Status(StrEnum):
+    """From the worst to the best."""
+
+    WRONG = "wrong"
+    """Wrong or missing numbers, a race, a stray access or a hang."""
+    NOT_BUILT = "not built"
+    NOT_RUN = "not run"
+    RIGHT = "right"
+
+
+@dataclass(frozen=True)
+class Executed:
+    status: Status
+    detail: str = ""
+
+
+def dynamic_size(seed: int) -> int:
+    return _DYNAMIC_SIZES[seed % len(_DYNAMIC_SIZES)]
+
+
+def steps_of(text: str, target: Target, options: RunOptions) -> list[Step]:
+    """A kernel without a config gets IREE's own."""
+    documents: list[Document] = []
+    result = process(
+        Source("input", text), [VerifyKernelConfig()], target, prepare=documents.append
+    )
+    return FileRun(documents[0], result.outcomes, options).all_steps()
+
+
+def execute(text: str, target: Target, size: int = 37, seed: int = 0) -> Executed:
+    """What became of the worst kernel."""
+    steps = steps_of(text, target, RunOptions("emulator", seed, size))
+    found = [_judged(step) for step in steps if step.execution or step.failure]
+    order = list(Status).index
+    return min(
+        found, key=lambda each: order(each.status), default=Executed(Status.NOT_RUN, "no kernel")
+    )
+
+
+def _judged(step: Step) -> Executed:
+    if step.failure:
+        status = Status.NOT_BUILT if isinstance(step.failure, NotBuiltError) else Status.NOT_RUN
+        return Executed(status, str(step.failure))
+    detail = "; ".join([result_text(step), *fault_notes(step)])
+    return Executed(Status.WRONG if step.is_wrong else Status.RIGHT, detail)
+
+
+def in_parallel(work: Callable[[_Given], _Made], items: Iterable[_Given]) -> Iterator[_Made]:
+    with ProcessPoolExecutor(os.cpu_count()) as pool:
+        yield from pool.map(work, items)
