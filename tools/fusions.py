@@ -20,10 +20,12 @@ def vary(random: Random, text: str) -> tuple[str, str]:
     program, words = _Program(text), []
     root = program.root
     if root.form is Form.STRUCTURED and root.reduction_loops:
-        start = random.choices(("zero", "one", "input"), (6, 1, 2))[0]
+        start = random.choices(("zero", "one", "input", "bias"), (12, 1, 4, 2))[0]
         words += [f"onto {start}"] * (start != "zero")
         if start == "input":
             program.accumulate()
+        elif start == "bias" and program.shape[1:] and "pooling" not in text:
+            program.start_from_bias()
         elif start == "one":
             program.text = re.sub(r"(%zero = arith.constant )0", r"\g<1>1", program.text)
     if random.random() < 0.7:
@@ -59,6 +61,13 @@ class _Program:
     def accumulate(self) -> None:
         self.text = re.sub(r"  %(zero|init) = .*\n", "", self.text)
         self._add_argument("%init", tensor(self.shape, self.element))
+
+    def start_from_bias(self) -> None:
+        """As PyTorch's layers come."""
+        kind, bias = tensor(self.shape, self.element), tensor(self.shape[-1:], self.element)
+        spread = f"linalg.broadcast ins(%bias : {bias}) outs(%empty : {kind}) dimensions = {[*range(len(self.shape) - 1)]}"
+        self.text = re.sub(r"%zero = .*\n  %init = .*", f"%init = {spread}", self.text)
+        self._add_argument("%bias", bias)
 
     def take_sizes_from_inputs(self) -> None:
         for axis, index in enumerate(self.root.outputs[0].indices):

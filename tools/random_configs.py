@@ -21,8 +21,8 @@ _IRREGULAR_SHARE = 0.45
 _SPOILED_SHARE = 0.15
 """Of configs that get one deliberate slip, besides those that are wrong by chance."""
 _KINDS = (
-    *["matmul"] * 3,
-    *("contraction", "convolution", "attention", "reduction", "matvec") * 2,
+    *("matmul", "contraction", "convolution", "attention", "reduction", "matvec") * 2,
+    "contraction",
     "pooling",
     "elementwise",
 )
@@ -55,7 +55,7 @@ class _Draw:
         self.irregular = self.random.random() < _IRREGULAR_SHARE
         slips = "threads", "threads", "lanes", "intrinsic", "tile", "length"
         self.slip = self.pick(*slips) if self.random.random() < _SPOILED_SHARE else ""
-        self.pipeline = self.pick("VectorDistribute", "VectorDistribute", "TileAndFuse")
+        self.pipeline = self.pick("VectorDistribute", "TileAndFuse")
         self.options: list[str] = []
         self.products = ""
 
@@ -123,7 +123,7 @@ class _Draw:
         return programs.contraction(form, sizes, types, order), *drawn
 
     def product(self, loops: str, reduced: str) -> tuple[tuple[str, str], tuple[_Entries, int]]:
-        if self.pipeline == "TileAndFuse" and self.pick(False, False, True):
+        if self.pipeline == "TileAndFuse" and self.pick(False, True):
             types = self.pick(("f32", "f32"), ("f16", "f32"))
             return types, self.thread_tiles(loops, reduced, promotes=self.pick(False, True))
         intrinsic, types = self.intrinsic("f16", "bf16", "f32", "i8", "f8E4M3FN", "f8E4M3FNUZ")
@@ -268,8 +268,10 @@ class _Draw:
         entries["workgroup"], entries["reduction"] = _by_loop_type(tile, loops, reduced)
         if promotes:
             entries["promote_operands"] = [0, 1]
-        if promotes and reduced and self.pick(False, False, True):
+        if reduced and self.random.random() < 0.15:
             entries["padding"] = [tile.get(loop, 1) for loop in loops]
+        if reduced and self.random.random() < 0.2:
+            entries["convert_acc_gemm"] = "unit"
         return entries, prod(counts.values())
 
     def reduction_tiles(self, loops: str, reduced: str) -> tuple[_Entries, int]:

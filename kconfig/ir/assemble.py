@@ -52,7 +52,29 @@ class Assembly:
                 self._append(op, nest)
         others = {self._numbers.get(value, value) for value in gathered | initial}
         buffers = len(loaded | stored | others)
-        self.kernel = Kernel(root, tuple(self._fused), frozenset(stored), buffers)
+        self.kernel = Kernel(
+            root,
+            tuple(self._fused),
+            frozenset(stored),
+            buffers,
+            fills_with_zero=self._fills_with_zero(),
+        )
+
+    def _fills_with_zero(self) -> bool:
+        launch = self._launch
+        fill = next((value.owner for value in inits_of(launch.root)), None)
+        if (
+            not isinstance(fill, Operation)
+            or fill not in launch.ops
+            or not launch.nests[fill].is_fill
+        ):
+            return False
+        # A generic that fills has no input, and yields its value.
+        last = fill.regions[0].block.last_op if fill.regions and not inputs_of(fill) else None
+        values = last.operands if last else inputs_of(fill)
+        return any(
+            splat_of(value, launch.nests[fill].outputs[0].element) == 0 for value in values[:1]
+        )
 
     def _append(self, op: Operation, nest: LoopNest) -> None:
         self.fused_ops.append(op)

@@ -11,7 +11,7 @@ from math import prod
 
 from xdsl.ir import Operation, OpResult
 
-from kconfig.ir.launches import Launch, covers, inputs_of, users_of
+from kconfig.ir.launches import Launch, covers, inits_of, inputs_of, users_of
 from kconfig.ir.ops import op_name, op_text
 from kconfig.kernel.kernel import Requests
 from kconfig.kernel.nest import Form, Index, LoopNest, Operand
@@ -20,7 +20,17 @@ from kconfig.kernel.roles import WIDENING_CASTS, Kind, is_wide, kind_of, matmul_
 _RESHAPES = "tensor.expand_shape", "tensor.collapse_shape", "tensor.cast"
 _REBUILT = "linalg.transpose", "linalg.copy"
 """IREE replaces these by a new op, or by a plain copy."""
-_STAY_NAMED = "linalg.contract", "linalg.batch_reduce_matmul", "linalg.mmt4d", "linalg.batch_mmt4d"
+_GENERALISED = tuple(
+    f"linalg.{name}"
+    for name in ("generic", "reduce", "dot", "matvec", "vecmat", "matmul", "batch_matmul")
+)
+"""Before code generation (GPUGeneralizeNamedOps.cpp)."""
+_KEEP_THEIR_ORDER = (
+    "linalg.contract",
+    "linalg.batch_reduce_matmul",
+    "linalg.mmt4d",
+    "linalg.batch_mmt4d",
+)
 
 
 @dataclass(frozen=True)
@@ -73,7 +83,7 @@ def as_iree_reads_it(launch: Launch, written: LoopNest) -> LoopView:
         return _merged_attention(written)
     nest = _with_folded_inputs(launch, written)
     order = list(range(nest.rank))
-    if nest.reduction_loops and op_name(launch.root) not in _STAY_NAMED:
+    if nest.reduction_loops and op_name(launch.root) not in _KEEP_THEIR_ORDER:
         order = [*nest.parallel_loops, *nest.reduction_loops]
     elif not nest.reduction_loops and op_name(launch.root) not in _REBUILT:
         first = nest.inputs[0] if nest.inputs else nest.outputs[0]
@@ -104,6 +114,23 @@ def why_config_is_dropped(launch: Launch) -> str | None:
     if kind_of(nest) is not Kind.CONVOLUTION and any(op in launch.ops for op in producers):
         return "fuses its producer into it"
     return None
+
+
+def stays_named(launch: Launch) -> bool:
+    """Whether a configured reduction is still no generic when IREE generates its code."""
+    name, nest = op_name(launch.root), launch.nests[launch.root]
+    is_generalised_early = not launch.is_dispatch and kind_of(nest) is Kind.CONVOLUTION
+    is_structured = nest.form is Form.STRUCTURED and bool(nest.reduction_loops)
+    return is_structured and name not in _GENERALISED and not is_generalised_early
+
+
+def detaches_initial_value(launch: Launch) -> bool:
+    """A product that starts from another op's result, such as a bias, gets a fill and an add."""
+    maker = next((value.owner for value in inits_of(launch.root)), None)
+    is_computed = (
+        isinstance(maker, Operation) and maker in launch.nests and not launch.nests[maker].is_fill
+    )
+    return is_computed and matmul_of(launch.nests[launch.root]) is not None
 
 
 def may_merge_loops(nest: LoopNest) -> bool:

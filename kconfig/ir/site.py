@@ -66,7 +66,13 @@ class Site:
         except FieldsError as error:
             raise StructureError(rules.MALFORMED_CONFIG, f"a kconfig attribute: {error}") from None
         kernel = replace(self.assembly.kernel, root=self._view.nest)
-        return replace(kernel, requests=self._view.translate(requests))
+        return replace(
+            kernel,
+            requests=self._view.translate(requests),
+            stays_named=self.target.iree_codegen and dispatch_formation.stays_named(self.launch),
+            adds_initial_value_last=self.awaits_dispatch
+            and dispatch_formation.detaches_initial_value(self.launch),
+        )
 
     def as_written(self, case: Case) -> Case:
         """The same tiles on the op's loops as they stand in the file, for naming regions."""

@@ -1,9 +1,9 @@
 """One launch: a root op and the ops that run inside its kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from kconfig.kernel.nest import LoopNest
+from kconfig.kernel.nest import Form, LoopNest, Operand
 from kconfig.kernel.roles import Kind, kind_of
 
 
@@ -42,6 +42,12 @@ class Kernel:
     buffers: int = 0
     """How many buffers the launch binds."""
     requests: Requests = Requests()
+    fills_with_zero: bool = False
+    """Whether the root's fill, if it has one, is a constant 0."""
+    adds_initial_value_last: bool = False
+    """Whether IREE starts the root from zero, and adds its initial value in a consumer."""
+    stays_named: bool = False
+    """Whether IREE generates the root's code from its named form, and not from a generic."""
 
     @cached_property
     def kind(self) -> Kind:
@@ -51,17 +57,38 @@ class Kernel:
     def starts_from_fill(self) -> bool:
         """Whether the root accumulates onto a constant, and not onto data."""
         initial = self.root.outputs[0].tensor
-        return any(op.is_fill and op.outputs[0].tensor == initial for op in self.fused)
+        is_filled = any(op.is_fill and op.outputs[0].tensor == initial for op in self.fused)
+        return is_filled or self.adds_initial_value_last
+
+    @property
+    def starts_from_zero(self) -> bool:
+        return self.fills_with_zero or self.adds_initial_value_last
 
     @cached_property
     def stores_root(self) -> bool:
         """Whether the root's own result leaves the kernel, and not only its consumers'."""
-        return any(output.tensor in self.stored for output in self.root.outputs)
+        is_stored = any(output.tensor in self.stored for output in self.root.outputs)
+        return is_stored and not self.adds_initial_value_last
 
     @cached_property
     def has_consumer(self) -> bool:
         results = {output.tensor for output in self.root.outputs}
-        return any(operand.tensor in results for op in self.fused for operand in op.inputs)
+        is_read = any(operand.tensor in results for op in self.fused for operand in op.inputs)
+        return is_read or self.adds_initial_value_last
+
+    def sources_of(self, operand: Operand) -> list[Operand]:
+        """What the kernel loads to make one of the root's inputs, by the root's own loops.
+
+        Sources of a lower rank, such as scales, are left out.
+        """
+        maker = next((op for op in self.fused if op.outputs[0].tensor == operand.tensor), None)
+        if maker is None or not (operand.is_plain and maker.outputs[0].is_plain):
+            return [operand]
+        indices = dict(zip(maker.outputs[0].indices, operand.indices, strict=True))
+        loaded = (maker.inputs[position] for position in maker.loaded_inputs)
+        whole = (each for each in loaded if set(each.indices) == indices.keys())
+        moved = (replace(each, indices=tuple(indices[i] for i in each.indices)) for each in whole)
+        return [source for each in moved for source in self.sources_of(each)]
 
     @cached_property
     def fused_loops(self) -> tuple[tuple[int | None, ...], ...]:
@@ -94,6 +121,7 @@ class Kernel:
             if op.reduction_loops
             or (
                 self.root.reduction_loops
+                and self.root.form is not Form.ATTENTION
                 and not op.is_fill
                 and any(output.tensor in self.stored for output in op.outputs)
                 and any(

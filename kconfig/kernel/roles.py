@@ -172,6 +172,15 @@ def can_share_reduction(nest: LoopNest) -> bool:
     return True
 
 
+def sums_float_products(nest: LoopNest) -> bool:
+    """Whether some result adds up products of floats, of whatever factors."""
+    steps = dict(enumerate(nest.body.steps, len(nest.operands)))
+    sums = (steps[result] for result in nest.body.results if result in steps)
+    terms = (term for step in sums if step.name == "arith.addf" for term in step.arguments)
+    is_plain = all(operand.is_plain for operand in nest.operands) and bool(nest.reduction_loops)
+    return is_plain and any(term in steps and steps[term].name == "arith.mulf" for term in terms)
+
+
 def ignores_zeros_on(nest: LoopNest, loop: int) -> bool:
     """Whether further steps of a reduction loop leave the results alone, if they read zeros."""
     zeros: set[int | None] = {n for n, operand in enumerate(nest.inputs) if loop in operand.loops}

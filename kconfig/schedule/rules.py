@@ -91,6 +91,8 @@ SHARED_REDUCTION = Rule("shared-reduction", Ground.OWNERSHIP)
 
 LOST_PARTIAL_SUMS = Rule("lost-partial-sums", Ground.MISCOMPILED)
 PRIVATE_RESULT = Rule("private-result", Ground.MISCOMPILED)
+PARTIAL_STEP = Rule("partial-step", Ground.MISCOMPILED)
+TRANSPOSED_RESULT = Rule("transposed-result", Ground.MISCOMPILED)
 FRAGMENT_ORDER = Rule("fragment-order", Ground.MISCOMPILED)
 ENDLESS_LOOP = Rule("endless-loop", Ground.MISCOMPILED)
 PADDED_TERMS = Rule("padded-terms", Ground.MISCOMPILED)

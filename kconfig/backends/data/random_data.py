@@ -45,6 +45,11 @@ def random_inputs(job: Job, numbers: Sequence[int], seed: int) -> dict[int, Arra
     return arrays
 
 
+def is_long(terms: int, element: Element) -> bool:
+    """Whether a sum's rounding errors might hide the loss of a term."""
+    return terms**2 * format_of(element).roundoff > _LOST_TERM
+
+
 def ordinary(element: Element, random: Generator, shape: _Shape) -> Array:
     """No value is near zero, so that every term counts. Long products of the floats stay near 1."""
     if element.bits == 1:
@@ -75,6 +80,13 @@ def _below(limit: int, random: Generator, shape: _Shape) -> Array:
 def _sparse(rare: bool, terms: int, random: Generator, shape: _Shape) -> Array:
     """About half of the reductions over `terms` elements then meet the rare value."""
     return np.asarray((random.random(shape) < 0.7 / terms) == rare)
+
+
+def _mask(keys: Sequence[int], random: Generator, shape: _Shape) -> Array:
+    """Every query keeps its last key, since softmax over no keys has no defined value."""
+    mask = random.random(shape) < 0.75
+    mask[tuple(-1 if axis in keys else slice(None) for axis in range(len(shape)))] = True
+    return np.asarray(mask)
 
 
 class _Needs:
@@ -115,11 +127,18 @@ class _Needs:
         if nest.form is Form.ATTENTION:
             head = prod(extents[loop] for loop in attention_matmuls(nest)[0].k)
             yield {nest.inputs[3].tensor}, True, lambda _, shape: np.full(shape, 1 / sqrt(head))
+            for mask in nest.inputs[4:]:
+                keys = [
+                    axis
+                    for axis, i in enumerate(mask.indices)
+                    if i.plain_loop in nest.reduction_loops
+                ]
+                yield {mask.tensor}, False, partial(_mask, keys)
         terms = prod(extents[loop] for loop in nest.reduction_loops)
         for each in (terms > 1 and accumulations(op)) or ():
             name, element = each.combiner.name, each.combiner.element
             sources = self._feeding(op, [each.combiner])
-            if name == "arith.addf" and terms**2 * format_of(element).roundoff > _LOST_TERM:
+            if name == "arith.addf" and is_long(terms, element):
                 yield sources, True, partial(_summable, 1 / format_of(element).roundoff / terms)
             elif element.bits == 1 and name in ("arith.ori", "arith.andi"):
                 yield sources, False, partial(_sparse, name == "arith.ori", terms)

@@ -68,18 +68,32 @@ def _evaluate_op(
             )
     pieces = () if needed is None else blocks(needed, free_loops(nest), spans_of(op), _BLOCK_POINTS)
     for block in pieces:
-        results = _Piece(op, tensors, block).results()
+        results = _Piece(op, tensors, block, _is_added_to(job, op)).results()
         for output, result, value, error in zip(nest.outputs, results, values, errors, strict=True):
             view(value, output, block)[...] = result.value
             view(error, output, block)[...] = result.error_or_zero
     return [Bounded(v, e if e.any() else None) for v, e in zip(values, errors, strict=True)]
 
 
+def _is_added_to(job: Job, op: Op) -> bool:
+    """Whether a later op adds something to one of its results."""
+    results = {output.tensor for output in op.nest.outputs}
+    return any(
+        term.name == OPERAND and other.tensor_read_at(term.number) in results
+        for other in job.computation.ops
+        for each in in_order(other.results)
+        if each.name == "arith.addf"
+        for term in each.arguments
+    )
+
+
 class _Piece:
     """One op on one block of its loops."""
 
-    def __init__(self, op: Op, tensors: Mapping[int, Bounded], block: Block) -> None:
-        self._op, self._tensors, self._block = op, tensors, block
+    def __init__(
+        self, op: Op, tensors: Mapping[int, Bounded], block: Block, is_added_to: bool = False
+    ) -> None:
+        self._op, self._tensors, self._block, self._is_added_to = op, tensors, block, is_added_to
 
     def results(self) -> list[Bounded]:
         op, nest = self._op, self._op.nest
@@ -138,7 +152,7 @@ class _Piece:
         x = factors[0].map(spread)
         y = factors[1] if len(factors) > 1 else Bounded(np.ones([1] * nest.rank, x.value.dtype))
         if combiner.name == "arith.addf":
-            return float_sum(start, x, y, axes, terms, combiner.element)
+            return float_sum(start, x, y, axes, terms, combiner.element, self._is_added_to)
         if combiner.name == "arith.addi" and all(each.error is None for each in (start, x, y)):
             arrays = start.value, x.value, y.value
             return Bounded(integer_sum(*arrays, axes, terms, combiner.element))

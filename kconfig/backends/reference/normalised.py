@@ -21,8 +21,11 @@ _DEVIATIONS = 4
 
 
 def softmax(nest: LoopNest, scores: Bounded) -> Bounded:
+    """A device may work in the op's own type, as IREE does."""
     axes = nest.reduction_loops
-    weights, relative = _weights(scores.value.astype(float), scores.error_or_zero, axes, np.nan)
+    roundoff = max(_ROUNDOFF, format_of(nest.outputs[0].element).roundoff)
+    values = scores.value.astype(float)
+    weights, relative = _weights(values, scores.error_or_zero, axes, np.nan, roundoff)
     relative = relative + (weights * relative).sum(axes, keepdims=True)
     return rounded(weights, weights * relative, nest.outputs[0].element)
 
@@ -67,7 +70,11 @@ def _scores(inputs: Sequence[Bounded], axes: Sequence[int], narrow: float) -> Bo
 
 
 def _weights(
-    scores: Array, error: Array, axes: tuple[int, ...], masked_row: float
+    scores: Array,
+    error: Array,
+    axes: tuple[int, ...],
+    masked_row: float,
+    roundoff: float = _ROUNDOFF,
 ) -> tuple[Array, Array]:
     """The softmax of the scores, and the relative error of each exponential."""
     highest = scores.max(axes, keepdims=True)
@@ -75,10 +82,10 @@ def _weights(
     powers = np.exp(shifted)
     weights = np.where(highest == -np.inf, masked_row, powers / powers.sum(axes, keepdims=True))
     ulps = APPROXIMATION_ULPS + ARGUMENT_ULPS * np.abs(shifted)
-    relative = np.expm1(error) + 2 * _ROUNDOFF * ulps + _summing_error(scores, axes) / 2
+    relative = np.expm1(error) + 2 * roundoff * ulps + _summing_error(scores, axes, roundoff) / 2
     return weights, np.where(weights > 0, relative, 0)
 
 
-def _summing_error(terms: Array, axes: Sequence[int]) -> float:
+def _summing_error(terms: Array, axes: Sequence[int], roundoff: float = _ROUNDOFF) -> float:
     """Relative to the sum of their sizes."""
-    return 2 * sqrt(prod(terms.shape[axis] for axis in axes)) * _ROUNDOFF
+    return 2 * sqrt(prod(terms.shape[axis] for axis in axes)) * roundoff

@@ -6,6 +6,7 @@ from math import prod, sqrt
 import numpy as np
 
 from kconfig.backends.data.elements import as_element, format_of
+from kconfig.backends.data.random_data import is_long
 from kconfig.backends.reference.bounded import Bounded, rounded
 from kconfig.kernel.nest import Element
 from kconfig.schedule.arrays import Array
@@ -47,9 +48,18 @@ def integer_sum(
 
 
 def float_sum(
-    start: Bounded, x: Bounded, y: Bounded, axes: Sequence[int], terms: int, element: Element
+    start: Bounded,
+    x: Bounded,
+    y: Bounded,
+    axes: Sequence[int],
+    terms: int,
+    element: Element,
+    is_added_to: bool = False,
 ) -> Bounded:
-    """`start` plus the sum of `x * y`, where the device rounds each step to `element`."""
+    """`start` plus the sum of `x * y`, where the device rounds each step to `element`.
+
+    A compiler may start a short sum from what `is_added_to` it later, and then it is not exact.
+    """
     form = format_of(element)
     first, left, right = (each.value.astype(np.float64) for each in (start, x, y))
     total = first + sum_of_products(left, right, axes)
@@ -61,7 +71,9 @@ def float_sum(
     # Equal terms may all round the same way, so the drift toward the total counts in full.
     wander = terms * _finite_size(total) / 2 + _DEVIATIONS * sqrt(terms) * reach
     error = form.roundoff * (magnitude + np.minimum(terms * reach, wander))
-    if all(each.error is None for each in (start, x, y)):
+    if all(each.error is None for each in (start, x, y)) and not (
+        is_added_to and not is_long(terms, element)
+    ):
         is_exact = (reach <= unit / form.roundoff) & (unit >= form.least_normal)
         return rounded(total, np.where(is_exact, 0, error), element, exact_if_held=True)
     if x.error is not None:

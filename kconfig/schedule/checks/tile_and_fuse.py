@@ -8,7 +8,11 @@ from kconfig.schedule import rules
 from kconfig.schedule.arrays import any_of, is_zero
 from kconfig.schedule.checks.intrinsic import check_intrinsic
 from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
-from kconfig.schedule.checks.tile_and_fuse_faults import check_accumulator, check_padding
+from kconfig.schedule.checks.tile_and_fuse_faults import (
+    check_accumulator,
+    check_padded_result,
+    check_padding,
+)
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse
@@ -23,6 +27,7 @@ def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
         yield from check_intrinsic(case, strategy.intrinsic, matmul_of(nest))
         yield from _check_intrinsic_tiles(case, strategy)
         yield from _check_intrinsic_quirks(case, strategy)
+        yield check_padded_result(case, strategy)
     else:
         yield from check_accumulator(case, strategy)
     yield from check_padding(case, strategy)
@@ -122,4 +127,16 @@ def _check_intrinsic_quirks(case: Case, strategy: TileAndFuse) -> Iterator[Verdi
     )
     yield _FRAGILE.broken_if(
         bool(window_loops(nest)), "an intrinsic on a convolution needs use_igemm_convolution"
+    )
+    yield _FRAGILE.broken_if(
+        not window_loops(nest) and not all(operand.is_plain for operand in nest.inputs),
+        "an input is strided, and IREE 3.14 often fails to give it to an intrinsic",
+    )
+    matmul = matmul_of(nest)
+    assert matmul and matmul.inner_loops
+    rows, columns, _ = matmul.inner_loops
+    yield _FRAGILE.broken_if(
+        case.tiling.is_ragged(columns)
+        & (bool(strategy.padding) and nest.extents[rows] == 1 != nest.extents[columns]),
+        "a single row is padded, and the columns are too: IREE 3.14 often fails on that",
     )

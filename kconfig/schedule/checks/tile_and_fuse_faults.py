@@ -5,12 +5,14 @@ Each was found by executing what IREE built, and is tested in that way.
 
 from collections.abc import Iterator
 
-from kconfig.kernel.roles import ignores_zeros_on, window_loops
+from kconfig.kernel.roles import ignores_zeros_on, sums_float_products, window_loops
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, round_up
+from kconfig.schedule.checks.products import check_result_order
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse
+from kconfig.schedule.tiling import Tiling
 
 _FILL_BITS = 128
 """What each thread writes of a fill that IREE lays out by itself (DerivedConfigUtils.cpp)."""
@@ -45,54 +47,89 @@ def check_padding(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
     )
 
 
+def check_padded_result(case: Case, strategy: TileAndFuse) -> Verdict:
+    """An intrinsic's padded result is built up in registers only where it starts from zero."""
+    kernel, tiling = strategy.rewritten(case.kernel), case.tiling
+    assert strategy.intrinsic
+    is_copied = len(tiling.staged) < len(strategy.promoted) or (
+        strategy.intrinsic.name.startswith("NV_") and not kernel.starts_from_fill
+    )
+    is_in_place = kernel.stores_root and not (kernel.starts_from_zero or is_copied)
+    is_padded = any_of(
+        tiling.is_ragged(d) & (tiling.tile[d] > 1) for d in tiling.nest.parallel_loops
+    )
+    return rules.TILE_DISTRIBUTION.broken_if(
+        is_padded & (is_in_place and bool(strategy.padding)),
+        "the result is padded and starts from {start}: IREE 3.14 cannot compile that{remedy}",
+        start="a fill that is not 0" if kernel.starts_from_fill else "data",
+        remedy=" without convert_acc_gemm" * (not kernel.starts_from_fill),
+    )
+
+
 def check_accumulator(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
     """Without an intrinsic, each thread builds up its own piece of the result."""
-    kernel, tiling = case.kernel, case.tiling
-    nest = tiling.nest
-    if not nest.reduction_loops:
-        return
-    parallel, is_staged = nest.parallel_loops, bool(tiling.staged)
-    is_open_ended = any(
-        nest.extents[d] is None and not is_zero(tiling.stated[d]) for d in nest.reduction_loops
-    )
-    count_varies = any_of(tiling.varies(d) & (tiling.vector[d] > 1) for d in parallel)
-    if kernel.starts_from_fill:
+    kernel, tiling = strategy.rewritten(case.kernel), case.tiling
+    if sums_float_products(tiling.nest):
+        yield check_result_order(tiling.nest.outputs[0], tiling.vector)
+    if kernel.starts_from_fill and kernel.stores_root and not tiling.staged:
         yield rules.FILL_RACE.broken_if(
-            count_varies
-            & negate(_is_laid_out_as_a_fill(case))
-            & (is_open_ended and kernel.stores_root and not is_staged),
+            _count_of_pieces_varies(tiling)
+            & negate(_is_laid_out_as_a_fill(tiling))
+            & _is_open_ended(tiling),
             "the reduction is dynamic and tiles of {tile} do not divide the result, so IREE 3.14 "
-            "builds it up in global memory; the fill there is laid out unlike `thread` {piece}, and "
-            "no barrier follows it: a late fill wipes out sums",
+            "builds it up in global memory; the fill there is laid out unlike `thread` {piece}, "
+            "and no barrier follows it: a late fill wipes out sums",
             tile=list(strategy.workgroup),
             piece=list(strategy.piece),
         )
-    elif not kernel.stores_root:
-        unknown = (d for d in parallel if nest.extents[d] is None)
-        is_unbounded = any_of((tiling.tile if is_staged else tiling.vector)[d] > 1 for d in unknown)
-        yield rules.TILE_DISTRIBUTION.broken_if(
-            is_unbounded,
-            "the op accumulates onto data for a consumer, in a part of dynamic size: IREE 3.14 "
-            "cannot compile that",
-        )
-        is_cut = count_varies | any_of(tiling.tile[d] % tiling.vector[d] != 0 for d in parallel)
-        has_steps = any_of(tiling.trips(d) > 1 for d in nest.reduction_loops)
-        keeps_window = any_of(tiling.tile[d] > 1 for d in window_loops(nest))
-        yield rules.SHARED_ACCUMULATOR.broken_if(
-            ((is_cut & has_steps & (not is_open_ended)) | keeps_window)
-            & negate(is_unbounded)
-            & (not is_staged),
-            "the op accumulates onto data for a consumer, and {cause}, so each thread's copy of its "
-            "piece needs a buffer: IREE 3.14 gives all threads the same one",
-            cause=lambda: (
-                "a step covers more than one element of its window"
-                if keeps_window
-                else f"`thread` {list(strategy.piece)} may be cut short at an edge"
-            ),
-        )
+    if tiling.nest.reduction_loops and not (kernel.starts_from_fill or kernel.stores_root):
+        yield from _check_copy_of_initial_value(tiling, len(tiling.staged) < len(strategy.promoted))
 
 
-def _is_laid_out_as_a_fill(case: Case) -> Mask:
-    tiling, result = case.tiling, case.tiling.nest.outputs[0]
+def _check_copy_of_initial_value(tiling: Tiling, promotes_result: bool) -> Iterator[Verdict]:
+    """A copy that does not stay in registers gets one buffer for the whole workgroup."""
+    nest, start = tiling.nest, "the op accumulates onto data for a consumer"
+    sizes = tiling.tile if tiling.staged else tiling.vector
+    is_unbounded = any_of(sizes[d] > 1 for d in nest.parallel_loops if nest.extents[d] is None)
+    yield rules.TILE_DISTRIBUTION.broken_if(
+        is_unbounded, start + ", in a part of dynamic size: IREE 3.14 cannot compile that"
+    )
+    is_cut = _count_of_pieces_varies(tiling) | any_of(
+        tiling.tile[d] % tiling.vector[d] != 0 for d in nest.parallel_loops
+    )
+    has_steps = any_of(tiling.trips(d) > 1 for d in nest.reduction_loops) | promotes_result
+    needs_buffer = is_cut & has_steps & (not _is_open_ended(tiling))
+    # IREE vectorises a convolution only as a plain product: whole, unit steps of the window.
+    windows = window_loops(nest)
+    terms = [term for operand in nest.inputs for index in operand.indices for term in index.terms]
+    is_strided = any(step != 1 for loop, step in terms if loop in nest.parallel_loops)
+    is_ragged = any_of(tiling.varies(d) for d in nest.reduction_loops) & bool(windows)
+    is_scalar = any_of(tiling.tile[d] > 1 for d in windows) | is_ragged | is_strided
+    yield rules.SHARED_ACCUMULATOR.broken_if(
+        (needs_buffer | is_scalar) & negate(is_unbounded) & (not tiling.staged),
+        start + ", and {cause}, so each thread's copy of its piece needs a buffer: IREE 3.14 "
+        "gives all threads the same one",
+        cause=lambda: (
+            "it is not vectorised with these strides and steps"
+            if is_scalar
+            else "a piece may be cut short at an edge"
+        ),
+    )
+
+
+def _is_open_ended(tiling: Tiling) -> bool:
+    nest = tiling.nest
+    return any(
+        nest.extents[d] is None and not is_zero(tiling.stated[d]) for d in nest.reduction_loops
+    )
+
+
+def _count_of_pieces_varies(tiling: Tiling) -> Mask:
+    return any_of(tiling.varies(d) & (tiling.vector[d] > 1) for d in tiling.nest.parallel_loops)
+
+
+def _is_laid_out_as_a_fill(tiling: Tiling) -> Mask:
+    result = tiling.nest.outputs[0]
     widths = {loop: _FILL_BITS // result.element.bits for loop in result.loops[-1:]}
-    return negate(any_of(tiling.vector[loop] != widths.get(loop, 1) for loop in result.loops))
+    differs = any_of(tiling.vector[loop] != widths.get(loop, 1) for loop in result.loops)
+    return negate(differs) & (result.loops == tiling.nest.parallel_loops)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kconfig.kernel.nest import Form, Operand
-from kconfig.kernel.roles import can_share_reduction
+from kconfig.kernel.roles import can_share_reduction, sums_float_products
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import (
     Ints,
@@ -19,7 +19,12 @@ from kconfig.schedule.arrays import (
 from kconfig.schedule.checks.coverage import check_coverage
 from kconfig.schedule.checks.intrinsic import check_intrinsic
 from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
-from kconfig.schedule.checks.vector_distribute_faults import check_partial_sums, check_result_tile
+from kconfig.schedule.checks.products import check_result_order
+from kconfig.schedule.checks.vector_distribute_faults import (
+    check_last_step,
+    check_partial_sums,
+    check_result_tile,
+)
 from kconfig.schedule.checks.vector_distribute_quirks import check_quirks
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
@@ -49,8 +54,16 @@ def check_vector_distribute(case: Case, strategy: VectorDistribute) -> Iterator[
     for stage, name in zip(stages, names, strict=True):
         if stage.distribution.lanes:
             yield check_partial_sums(stage, name)
+    if stages[-1].distribution.lanes and (nest.form is Form.ATTENTION or sums_float_products(nest)):
+        yield check_result_order(stages[-1].operands[-1], case.tiling.share)
     yield from check_result_tile(case, strategy)
-    copies = [(f"input {position}", *rest) for position, *rest in strategy.copies(nest)]
+    yield from check_last_step(case, strategy)
+    # Where a producer makes an input, it is the producer's loads that are dealt to the threads.
+    copies = [
+        (f"input {position}", source, region(source, tile))
+        for position, operand, tile in strategy.copies(nest)
+        for source in case.kernel.sources_of(operand)
+    ]
     if len(nest.inputs) in strategy.promoted and nest.form is Form.STRUCTURED:
         copies.append(("the result", nest.outputs[0], region(nest.outputs[0], stages[0].tile)))
     for name, operand, shape in copies:

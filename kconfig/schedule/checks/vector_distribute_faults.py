@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from kconfig.kernel.nest import Form
 from kconfig.schedule import rules
-from kconfig.schedule.arrays import Ints, any_of, negate, product, round_up_to_power_of_two
+from kconfig.schedule.arrays import Ints, any_of, is_zero, negate, product, round_up_to_power_of_two
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.vector_distribute import Stage, VectorDistribute
@@ -56,4 +56,20 @@ def check_result_tile(case: Case, strategy: VectorDistribute) -> Iterator[Verdic
             "its copy, computed or not, over the result"
             if kernel.stores_root
             else "IREE 3.14 cannot compile it",
+        )
+
+
+def check_last_step(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
+    """IREE pads the steps of a partial reduction, but can only for a generic or for attention."""
+    nest, tiling = case.kernel.root, case.tiling
+    for loop in nest.reduction_loops if strategy.partial and case.kernel.stays_named else ():
+        extent, step = nest.extents[loop], tiling.stated[loop]
+        yield rules.PARTIAL_STEP.broken_if(
+            not is_zero(step) and (step != 1 if extent is None else extent % step != 0),
+            "reduction loop {loop} has {extent} elements in partial_reduction steps of {step}, and "
+            "IREE 3.14 cannot pad this named op to whole steps: threads then add up sums that are "
+            "private to others; use `reduction`",
+            loop=loop,
+            extent=extent or "?",
+            step=step,
         )

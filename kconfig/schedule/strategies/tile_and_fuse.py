@@ -1,10 +1,10 @@
 """IREE's TileAndFuse: a tile is cut into pieces, which subgroups or threads take in turn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import LoopNest
-from kconfig.kernel.roles import implicit_gemm, matmul_of
+from kconfig.kernel.roles import implicit_gemm, matmul_of, window_loops
 from kconfig.schedule.arrays import (
     Ints,
     Mask,
@@ -44,6 +44,12 @@ class TileAndFuse(Strategy):
 
     def loops(self, kernel: Kernel) -> LoopNest:
         return (self.implicit_gemm and implicit_gemm(kernel.root)) or kernel.root
+
+    def rewritten(self, kernel: Kernel) -> Kernel:
+        """The kernel as `convert_acc_gemm` leaves it."""
+        is_product = matmul_of(nest := self.loops(kernel)) and not window_loops(nest)
+        applies = self.adds_initial_value_last and is_product and not kernel.starts_from_fill
+        return replace(kernel, adds_initial_value_last=True) if applies else kernel
 
     def spans(self, nest: LoopNest) -> tuple[int, ...]:
         return intrinsic_spans(self.intrinsic, matmul_of(nest), nest.rank)
@@ -93,7 +99,7 @@ class TileAndFuse(Strategy):
         return total_bytes([*buffers, self._result_buffer(case)], self.options)
 
     def _result_buffer(self, case: Case) -> Buffer:
-        tiling, kernel, nest = case.tiling, case.kernel, case.tiling.nest
+        tiling, kernel, nest = case.tiling, self.rewritten(case.kernel), case.tiling.nest
         shape = region(nest.outputs[0], tiling.tile)
         ragged = any_of(tiling.is_ragged(loop) for loop in nest.parallel_loops)
         if len(tiling.staged) < len(self.promoted):
@@ -102,7 +108,7 @@ class TileAndFuse(Strategy):
         mismatched = self.threads_needed(case) != case.threads
         if not self.intrinsic:
             staged = (ragged & bool(self.padding)) | ((ragged | mismatched) & kernel.has_consumer)
-            staged = (staged & bool(tiling.staged)) | _leaves_consumer_outside(case)
+            staged = (staged & bool(tiling.staged)) | _leaves_consumer_outside(case, kernel)
             return Buffer(shape, nest.accumulator, staged * 1)
         staged = mismatched | self.reads_initial_value(kernel) | self.cuts_reduction(nest)
         # The accumulator is stored, and so padded, intrinsic by intrinsic.
@@ -116,10 +122,10 @@ class TileAndFuse(Strategy):
         return not all(is_zero(self.piece[loop]) for loop in nest.reduction_loops)
 
 
-def _leaves_consumer_outside(case: Case) -> Mask:
+def _leaves_consumer_outside(case: Case, kernel: Kernel) -> Mask:
     """A consumer joins no thread's loop of dynamic length over a piece that may be cut short."""
     tiling, nest = case.tiling, case.tiling.nest
     dynamic = (loop for loop in nest.reduction_loops if nest.extents[loop] is None)
     is_open_ended = any(not is_zero(tiling.stated[loop]) for loop in dynamic)
     is_cut = any_of(tiling.is_ragged(d) & (tiling.vector[d] > 1) for d in nest.parallel_loops)
-    return is_cut & (is_open_ended and case.kernel.has_consumer)
+    return is_cut & (is_open_ended and kernel.has_consumer)

@@ -212,10 +212,10 @@ class VectorDistribute(Strategy):
             yield op, replace(own, workgroup=tiles).stages(op)[0]
 
     def copies(self, nest: LoopNest) -> list[tuple[int, Operand, Sizes]]:
-        """Position, operand and tile shape of each input that is copied to shared memory."""
+        """Position, operand and the loops' tile of each input that is copied to shared memory."""
         stages = self.stages(nest)
         return [
-            (position, operand, region(operand, stages[-1 if position == _VALUE else 0].tile))
+            (position, operand, stages[-1 if position == _VALUE else 0].tile)
             for position, operand in enumerate(nest.inputs)
             if position in self._staged(nest) and operand.shape
         ]
@@ -224,8 +224,8 @@ class VectorDistribute(Strategy):
         kernel, nest = case.kernel, case.kernel.root
         stages = self.stages(nest)
         buffers = [
-            input_buffer(shape, operand.element, self.options)
-            for _, operand, shape in self.copies(nest)
+            input_buffer(region(operand, tile), operand.element, self.options)
+            for _, operand, tile in self.copies(nest)
         ]
         if nest.form is Form.ATTENTION:
             buffers += _score_buffers(*stages)

@@ -61,13 +61,19 @@ def with_threads(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     if nest.form is not Form.STRUCTURED:
         return
     tiles = thread_tiles(kernel, target, shares_reduction=False)
+    copies_initial_value = not (kernel.starts_from_fill or kernel.stores_root)
     strategy = TileAndFuse(
         workgroup=on_loops(nest.parallel_loops, tiles.tile),
         reduction=on_loops(nest.reduction_loops, tiles.tile),
         piece=on_loops(nest.parallel_loops, tiles.share),
+        adds_initial_value_last=copies_initial_value and kernel.kind is Kind.CONTRACTION,
     )
     threads = in_whole_subgroups(tiles.thread_count, target)
     yield flat(kernel, threads, lanes, strategy)
+    if (windows := window_loops(nest)) and copies_initial_value:
+        # Only so does IREE keep what each thread reads of the initial value in registers.
+        steps = tuple(1 if d in windows else n for d, n in enumerate(strategy.reduction))
+        yield flat(kernel, threads, lanes, replace(strategy, reduction=steps))
     matmul = matmul_of(nest)
     if kernel.kind is Kind.CONTRACTION and matmul and matmul.inner_loops:
         yield flat(kernel, threads, lanes, replace(strategy, promoted=(0, 1)))

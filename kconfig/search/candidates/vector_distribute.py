@@ -60,7 +60,7 @@ def with_intrinsic(kernel: Kernel, target: Target) -> Iterator[Schedule]:
 def _attention(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     nest = kernel.root
     scores, values = attention_matmuls(nest)
-    if not scores.inner_loops or not values.inner_loops:
+    if not scores.inner_loops or not values.inner_loops or kernel.row_passes:
         return
     m, n, k = values.inner_loops
     pins = pinned_tiles(kernel, nest)
@@ -130,7 +130,8 @@ def with_lanes(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     )
     schedule = flat(kernel, lanes * product(spread.subgroups), lanes, strategy)
     yield schedule
-    if stages:  # IREE keeps no partial results over a dynamic number of keys.
+    # IREE keeps no partial results over a dynamic number of keys, nor pads a named op for them.
+    if stages or kernel.stays_named:
         yield replace(schedule, strategy=replace(strategy, partial=False))
 
 
