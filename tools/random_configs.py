@@ -18,7 +18,7 @@ _Drawn = tuple[str, _Entries, int]
 """A program, the entries of its lowering_config, and the threads that they need."""
 
 _IRREGULAR_SHARE = 0.45
-_SPOILED_SHARE = 0.15
+_SPOILED_SHARE = 0.2
 """Of configs that get one deliberate slip, besides those that are wrong by chance."""
 _KINDS = (
     *("matmul", "contraction", "convolution", "attention", "reduction", "matvec") * 2,
@@ -53,7 +53,7 @@ class _Draw:
         self.target = named_target(self.pick(*TARGETS))
         self.lanes = self.target.subgroup_size
         self.irregular = self.random.random() < _IRREGULAR_SHARE
-        slips = "threads", "threads", "lanes", "intrinsic", "tile", "length"
+        slips = "threads", "threads", "lanes", "intrinsic", "tile", "length", "loop", "loop", "loop"
         self.slip = self.pick(*slips) if self.random.random() < _SPOILED_SHARE else ""
         self.pipeline = self.pick("VectorDistribute", "TileAndFuse")
         self.options: list[str] = []
@@ -84,6 +84,10 @@ class _Draw:
         if self.slip == "tile":
             at = self.random.randrange(len(entries["workgroup"]))
             entries["workgroup"][at] *= self.pick(3, 8, 16)
+        if self.slip == "loop":  # A size lands on a loop that its list is not meant for.
+            keys = [key for key in ("workgroup", "reduction", "thread", "subgroup") if key in entries]
+            sizes = entries[self.pick(*keys)]
+            sizes[self.random.randrange(len(sizes))] = self.pick(0, 1, 2, 4)
         if self.slip == "length":
             entries["workgroup"] = entries["workgroup"] + [0]
         if self.slip == "threads":

@@ -9,6 +9,7 @@ from kconfig.ir import dispatch_formation, structure
 from kconfig.ir.assemble import Assembly
 from kconfig.ir.fields import FieldsError, Record
 from kconfig.ir.iree_decode import IreeConfig
+from kconfig.ir.iree_default import fault_of_default
 from kconfig.ir.launches import Launch, has_config
 from kconfig.ir.portable_config import SCHEDULE, decode_portable, portable_faults, read_requests
 from kconfig.ir.stated import (
@@ -154,7 +155,22 @@ class Site:
             return []
         message = f"IREE is likely to drop this config when it {why}; configure the output of"
         advice = f"`iree-compile --compile-to={stage}"
+        if why and (
+            unsafe := self.unsafe_default(
+                f"IREE drops any config on this op when it {why}",
+                f"configure the output of {advice}",
+            )
+        ):
+            return [unsafe]
         return [Finding(rules.CONFIG_DROPPED, f"{message} {advice}")] if why else []
+
+    def unsafe_default(self, situation: str, advice: str) -> Finding | None:
+        """For an op that is left to IREE, where that is known to go wrong."""
+        if self.obstacle or not self.target.iree_codegen or not self.launch.root.results:
+            return None
+        fault = fault_of_default(self.kernel, self.target, self.launch.is_dispatch)
+        message = f"{situation}, and IREE's own config for it is wrong ({fault and fault.rule.name}); {advice}"
+        return fault and Finding(rules.UNSAFE_DEFAULT, message)
 
 
 def _launch_conflicts(translations: list[Record], infos: int) -> list[Finding]:

@@ -88,6 +88,8 @@ class KernelConfig(ModulePass):
         if keeps or (reason and site.is_configured):
             verify(run, site, run.status_of_config(site.launch.root))
         elif reason:
+            if unsafe := site.unsafe_default("the op is left to the compiler", reason):
+                run.report(site.launch.root, unsafe)
             run.record(site.launch, "skipped", reason, site=site)
         return reason
 
@@ -98,7 +100,8 @@ class KernelConfig(ModulePass):
             matmul = attention_matmuls(root)[0] if root.form is Form.ATTENTION else matmul_of(root)
             missing = Finding(INTRINSIC_TARGET, describe_missing(pinned, matmul, site.target))
             return _explain_failure(run, site, Choice(None, (missing,), 0))
-        if measured := winners.look_up(site):
+        measured = winners.look_up(site)
+        if measured and (measured[0] or not site.unsafe_default("", "")):
             if (schedule := measured[0]) is None:
                 # With `translation_info`, the file may be past the stage where IREE chooses.
                 if site.function_with_translation:

@@ -11,6 +11,7 @@ from kconfig.ir.annotate import config_text
 from kconfig.ir.diagnostics import Diagnostic, Level
 from kconfig.ir.launches import holds_spec
 from kconfig.ir.site import Site
+from kconfig.ir.structure import StructureError
 from kconfig.passes.run import Run, level_of, run_in
 from kconfig.schedule.rules import Finding
 from kconfig.schedule.schedule import Case
@@ -29,12 +30,26 @@ class VerifyKernelConfig(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         with run_in(ctx, self.target) as run:
-            for site in run.configured_sites(op):
-                verify(run, site, run.status_of_config(site.launch.root))
+            for site in run.sites(op):
+                root = site.launch.root
+                if site.is_configured:
+                    verify(run, site, run.status_of_config(root))
+                elif root not in run.outcomes:
+                    _verify_default(run, site)
             if holds_spec(op):
                 from kconfig.passes.spec.verify import verify_spec  # Most files are no spec.
 
                 verify_spec(run, op)
+
+
+def _verify_default(run: Run, site: Site) -> None:
+    run.record(site.launch, "skipped", "it has no config", site=site)
+    try:
+        unsafe = site.unsafe_default("the op has no config", "give it one with --kernel-config")
+    except StructureError as error:
+        unsafe = error.finding
+    if unsafe:
+        run.report(site.launch.root, unsafe)
 
 
 def verify(run: Run, site: Site, status: str) -> None:

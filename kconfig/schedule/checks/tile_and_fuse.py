@@ -12,6 +12,7 @@ from kconfig.schedule.checks.tile_and_fuse_faults import (
     check_accumulator,
     check_padded_result,
     check_padding,
+    check_pieces,
 )
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
@@ -30,6 +31,7 @@ def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
         yield check_padded_result(case, strategy)
     else:
         yield from check_accumulator(case, strategy)
+    yield from check_pieces(case, strategy)
     yield from check_padding(case, strategy)
     needed = strategy.threads_needed(case)
     yield surplus_threads(case, needed)

@@ -38,6 +38,16 @@ def check_padding(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
                 extent=extent,
                 padded=round_up(extent, strategy.padding[loop]),
             )
+    tiling = case.tiling
+    for position in nest.loaded_inputs if strategy.padding and not strategy.intrinsic else ():
+        loops = (loop for loop in nest.inputs[position].loops if loop in nest.parallel_loops)
+        yield rules.PRIVATE_INPUT.broken_if(
+            any_of(tiling.is_ragged(d) & (strategy.padding[d] > 1) for d in loops)
+            & (position not in tiling.staged),
+            "input {position} is padded but not promoted, so IREE 3.14 pads it in a private buffer "
+            "of which each thread fills only a part: the rest is read as junk",
+            position=position,
+        )
     dynamic = [loop for loop in nest.parallel_loops if nest.extents[loop] is None]
     yield rules.PADDED_IMAGE.broken_if(
         strategy.implicit_gemm and bool(strategy.padding and dynamic),
@@ -66,11 +76,25 @@ def check_padded_result(case: Case, strategy: TileAndFuse) -> Verdict:
     )
 
 
+def check_pieces(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
+    tiling = case.tiling
+    spans = strategy.spans(tiling.nest)
+    for loop in tiling.nest.reduction_loops:
+        piece = strategy.piece[loop]
+        yield rules.SHARED_REDUCTION.broken_if(
+            not is_zero(piece) and piece * spans[loop] < tiling.tile[loop],
+            "`{key}` cuts reduction loop {loop} into pieces, but IREE never adds up their "
+            "results: they overwrite each other",
+            key="subgroup" if strategy.intrinsic else "thread",
+            loop=loop,
+        )
+
+
 def check_accumulator(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
     """Without an intrinsic, each thread builds up its own piece of the result."""
     kernel, tiling = strategy.rewritten(case.kernel), case.tiling
     if sums_float_products(tiling.nest):
-        yield check_result_order(tiling.nest.outputs[0], tiling.vector)
+        yield check_result_order(kernel, tiling, tiling.nest.outputs[0], tiling.vector)
     if kernel.starts_from_fill and kernel.stores_root and not tiling.staged:
         yield rules.FILL_RACE.broken_if(
             _count_of_pieces_varies(tiling)
@@ -94,17 +118,19 @@ def _check_copy_of_initial_value(tiling: Tiling, promotes_result: bool) -> Itera
     yield rules.TILE_DISTRIBUTION.broken_if(
         is_unbounded, start + ", in a part of dynamic size: IREE 3.14 cannot compile that"
     )
-    is_cut = _count_of_pieces_varies(tiling) | any_of(
-        tiling.tile[d] % tiling.vector[d] != 0 for d in nest.parallel_loops
-    )
-    has_steps = any_of(tiling.trips(d) > 1 for d in nest.reduction_loops) | promotes_result
-    needs_buffer = is_cut & has_steps & (not _is_open_ended(tiling))
+    is_cut = any_of(negate(tiling.varies(d)) & (tiling.tile[d] % tiling.vector[d] != 0) for d in nest.parallel_loops)
+    is_cut = is_cut | (_count_of_pieces_varies(tiling) & (not _is_open_ended(tiling)))
+    needs_buffer = is_cut & (any_of(tiling.trips(d) > 1 for d in nest.reduction_loops) | promotes_result)
     # IREE vectorises a convolution only as a plain product: whole, unit steps of the window.
     windows = window_loops(nest)
     terms = [term for operand in nest.inputs for index in operand.indices for term in index.terms]
     is_strided = any(step != 1 for loop, step in terms if loop in nest.parallel_loops)
+    # With a batch, one window loop has a vectoriser of its own, and two are tiled down to one.
+    has_batch = nest.inputs[0].indices[:1] == nest.outputs[0].indices[:1]
+    is_strided &= not (has_batch and 1 <= len(windows) <= 2)
+    windows_left = () if has_batch and len(windows) == 1 else windows
     is_ragged = any_of(tiling.varies(d) for d in nest.reduction_loops) & bool(windows)
-    is_scalar = any_of(tiling.tile[d] > 1 for d in windows) | is_ragged | is_strided
+    is_scalar = any_of(tiling.tile[d] > 1 for d in windows_left) | is_ragged | is_strided
     yield rules.SHARED_ACCUMULATOR.broken_if(
         (needs_buffer | is_scalar) & negate(is_unbounded) & (not tiling.staged),
         start + ", and {cause}, so each thread's copy of its piece needs a buffer: IREE 3.14 "

@@ -55,7 +55,9 @@ def check_vector_distribute(case: Case, strategy: VectorDistribute) -> Iterator[
         if stage.distribution.lanes:
             yield check_partial_sums(stage, name)
     if stages[-1].distribution.lanes and (nest.form is Form.ATTENTION or sums_float_products(nest)):
-        yield check_result_order(stages[-1].operands[-1], case.tiling.share)
+        yield check_result_order(
+            case.kernel, case.tiling, stages[-1].operands[-1], case.tiling.share
+        )
     yield from check_result_tile(case, strategy)
     yield from check_last_step(case, strategy)
     # Where a producer makes an input, it is the producer's loads that are dealt to the threads.

@@ -41,7 +41,16 @@ def check_result_tile(case: Case, strategy: VectorDistribute) -> Iterator[Verdic
     """
     kernel, tiling = case.kernel, case.tiling
     nest = kernel.root
-    is_filled = nest.form is Form.STRUCTURED and kernel.starts_from_fill and kernel.stores_root
+    if nest.form is not Form.STRUCTURED:
+        return
+    yield rules.PROMOTED_RESULT.broken_if(
+        (len(nest.inputs) in strategy.promoted and not kernel.stores_root)
+        & ((product(tiling.workers) > 1) | kernel.starts_from_fill),
+        "promote_operands {promoted} stages the result, which only a consumer reads: IREE 3.14 "
+        "then reads it from shared memory before it is complete",
+        promoted=list(strategy.promoted),
+    )
+    is_filled = kernel.starts_from_fill and kernel.stores_root
     for loop in nest.parallel_loops:
         is_dynamic = nest.extents[loop] is None
         yield rules.PRIVATE_RESULT.broken_if(
@@ -60,16 +69,20 @@ def check_result_tile(case: Case, strategy: VectorDistribute) -> Iterator[Verdic
 
 
 def check_last_step(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
-    """IREE pads the steps of a partial reduction, but can only for a generic or for attention."""
+    """IREE pads the steps of a partial reduction only for a generic, or attention with a mask."""
     nest, tiling = case.kernel.root, case.tiling
-    for loop in nest.reduction_loops if strategy.partial and case.kernel.stays_named else ():
+    lacks_mask = nest.form is Form.ATTENTION and len(nest.loaded_inputs) <= 3
+    for loop in (
+        nest.reduction_loops if strategy.partial and (case.kernel.stays_named or lacks_mask) else ()
+    ):
         extent, step = nest.extents[loop], tiling.stated[loop]
         yield rules.PARTIAL_STEP.broken_if(
             not is_zero(step) and (step != 1 if extent is None else extent % step != 0),
             "reduction loop {loop} has {extent} elements in partial_reduction steps of {step}, and "
-            "IREE 3.14 cannot pad this named op to whole steps: threads then add up sums that are "
+            "IREE 3.14 cannot pad {what} to whole steps: threads then add up sums that are "
             "private to others; use `reduction`",
             loop=loop,
             extent=extent or "?",
             step=step,
+            what="attention without a mask" if lacks_mask else "this named op",
         )

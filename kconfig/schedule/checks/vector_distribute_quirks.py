@@ -50,6 +50,11 @@ def check_quirks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
         (not nest.parallel_loops) & (product(tiling.workers) == 1),
         "a single lane reduces everything to one scalar" + _OFTEN_FAILS,
     )
+    yield FRAGILE_CONFIG.broken_if(
+        any_of(tiling.is_ragged(d) & (tiling.tile[d] > 1) for d in nest.parallel_loops)
+        & (nest.form is Form.STRUCTURED and len(nest.inputs) in strategy.promoted),
+        "the result is promoted, and its tiles do not divide it" + _OFTEN_FAILS,
+    )
     if nest.form is Form.STRUCTURED and nest.reduction_loops and not matmul_of(nest):
         yield FRAGILE_CONFIG.broken_if(
             _has_rows_on_both_sides(case),

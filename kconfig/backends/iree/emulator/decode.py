@@ -38,6 +38,9 @@ _NO_EFFECT = frozenset(
 _SAME_BITS = frozenset(("llvm.freeze", "llvm.addrspacecast"))
 _RESOURCE = re.compile(r': "0x[0-9A-F]{8}([0-9A-F]*)"')
 """Its first four bytes state its alignment."""
+_MOST_PRIVATE_BYTES = 2**32
+_UNBOUNDED_ARRAY_BYTES = 1024
+"""IREE gives a larger size to a few registers' worth whose bound it lost, and LLVM removes it."""
 _DYNAMIC_INDEX = -(2**31)
 """In a `getelementptr`'s list of constants, it stands for the next operand."""
 _NEUTRAL = {
@@ -211,6 +214,7 @@ class _Decoder:
         if (count := self._builder.number(op.operands[0][0])) is None:
             raise UnknownOpError("private arrays of dynamic size")
         size = count * stride_of(op.attribute("elem_type"))
+        size = size if size <= _MOST_PRIVATE_BYTES else _UNBOUNDED_ARRAY_BYTES
         return [self._builder.allocate(Allocation(Space.PRIVATE, size))]
 
     def _element_pointer(self, op: Operation) -> Sequence[int]:
@@ -296,4 +300,11 @@ def _numbers(attribute: Any, scalar: Scalar, count: int) -> list[Array]:
         raise UnknownOpError("a constant whose value is not in the file")
     if attribute.is_splat:
         return [scalar.of(attribute.get_splat_value().value)] * count
-    return [scalar.of(attribute[place]) for place in range(count)]
+    if scalar.dtype.kind in "fb" or scalar.fills_bytes and not scalar.is_float:
+        return list(np.asarray(attribute).astype(scalar.dtype).reshape(count, 1))
+    # The bindings give no elements of a type that numpy lacks, but do parse each by itself.
+    listed = re.findall(r"[^\[\], ]+", str(attribute).removeprefix("dense<").partition(">")[0])
+    if len(listed) != count:
+        raise UnknownOpError(f"a constant of type {attribute.type}")
+    texts = (f"{number} : {attribute.type.element_type}" for number in listed)
+    return [scalar.of(ir.Attribute.parse(text, attribute.context).value) for text in texts]

@@ -1,0 +1,70 @@
+"""The ops that IREE 3.14 is known to build wrong when it chooses the config itself.
+
+Its choices are in LLVMGPU/KernelConfig.cpp. This follows only those that the rules refuse.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+
+from kconfig.kernel.kernel import Kernel, Requests
+from kconfig.kernel.nest import Form, LoopNest
+from kconfig.kernel.roles import Matmul, matmul_of, window_loops
+from kconfig.schedule.checks.intrinsic import fitting_intrinsics
+from kconfig.schedule.judge import verdicts
+from kconfig.schedule.rules import Finding, Ground
+from kconfig.schedule.schedule import Case, Schedule
+from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse
+from kconfig.targets.target import Target
+
+_SKINNY = 4
+"""With so few rows or columns, a product is treated as a reduction."""
+_FALLBACKS = {64: ((64, 128), (1, 8)), 32: ((32, 128), (1, 16))}
+"""By subgroup size: the tile and each thread's piece, where no better matmul config applies."""
+
+
+def fault_of_default(kernel: Kernel, target: Target, is_dispatch: bool) -> Finding | None:
+    nest = kernel.root
+    if nest.form is not Form.STRUCTURED or not nest.reduction_loops:
+        return None
+    if not is_dispatch:
+        loops = (*nest.parallel_loops, *nest.reduction_loops)
+        nest = nest.with_loops([loop for loop in loops if nest.extents[loop] != 1])
+    formed = replace(kernel, root=nest, requests=Requests())
+    for strategy in _defaults(formed, target):
+        schedule = Schedule((target.subgroup_size, 1, 1), target.subgroup_size, strategy)
+        for verdict in verdicts(Case(formed, target, schedule)):
+            if verdict.rule.ground is Ground.MISCOMPILED and verdict.broken:
+                return Finding(verdict.rule, verdict.explain())
+    return None
+
+
+def _defaults(kernel: Kernel, target: Target) -> Iterator[TileAndFuse]:
+    nest = kernel.root
+    matmul = matmul_of(nest)
+    parallel, reduced = (
+        tuple(int(d in loops) for d in range(nest.rank))
+        for loops in (nest.parallel_loops, nest.reduction_loops)
+    )
+    if windows := window_loops(nest):
+        if not (matmul and matmul.n and fitting_intrinsics(matmul, target)):
+            whole = tuple(0 if d in windows else step for d, step in enumerate(reduced))
+            yield TileAndFuse(parallel, whole, parallel)
+    elif matmul and matmul.inner_loops and _is_matrix(matmul, nest):
+        if nest.extents[matmul.k[-1]] is not None:
+            for intrinsic in fitting_intrinsics(matmul, target)[:1]:
+                yield TileAndFuse(parallel, reduced, parallel, intrinsic, promoted=(0, 1))
+        elif not any(
+            op.outputs[0].tensor == each.tensor for op in kernel.fused for each in nest.inputs
+        ):
+            last = nest.parallel_loops[-2:]
+            tile, piece = (
+                tuple(dict(zip(last, sizes, strict=True)).get(d, n) for d, n in enumerate(parallel))
+                for sizes in _FALLBACKS[target.subgroup_size]
+            )
+            yield TileAndFuse(tile, reduced, piece)
+
+
+def _is_matrix(matmul: Matmul, nest: LoopNest) -> bool:
+    sides = ([nest.extents[loop] for loop in side] for side in (matmul.m, matmul.n))
+    return all(sizes[-1] is not None and prod(filter(None, sizes)) > _SKINNY for sizes in sides)
