@@ -23,6 +23,15 @@ def _remainder(x: Array, y: Array) -> Any:
     return np.fmod(x, np.where(y == -1, 1, y))
 
 
+def _maximum(x: Array, y: Array) -> Any:
+    """numpy takes either of two zeros, but MLIR orders -0 below +0."""
+    return np.where(x == y, np.where(np.signbit(x), y, x), np.maximum(x, y))
+
+
+def _minimum(x: Array, y: Array) -> Any:
+    return -_maximum(-x, -y)
+
+
 def _round_half_away(x: Array) -> Any:
     whole = np.trunc(x)
     return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
@@ -35,8 +44,8 @@ _ON_FLOATS: dict[str, _Function] = {
     "arith.divf": np.divide,
     "arith.remf": np.fmod,
     "arith.negf": np.negative,
-    "arith.maximumf": np.maximum,
-    "arith.minimumf": np.minimum,
+    "arith.maximumf": _maximum,
+    "arith.minimumf": _minimum,
     "arith.maxnumf": np.fmax,
     "arith.minnumf": np.fmin,
     "arith.extf": _same,
@@ -46,7 +55,7 @@ _ON_FLOATS: dict[str, _Function] = {
     "arith.select": np.where,
     "math.absf": np.abs,
     "math.atan2": np.arctan2,
-    "math.clampf": np.clip,
+    "math.clampf": lambda x, low, high: _maximum(_minimum(x, high), low),
     "math.erf": np.vectorize(math.erf, otypes=[float]),
     "math.erfc": np.vectorize(math.erfc, otypes=[float]),
     "math.fma": lambda x, y, z: x.astype(np.float64) * y + z,

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from kconfig.backends.webgpu.code import Code, Size
 from kconfig.backends.webgpu.memory import Memory
-from kconfig.backends.webgpu.scalars import value_type
+from kconfig.backends.webgpu.scalars import stored_type, value_type
 from kconfig.kernel.computation import Computation
 from kconfig.kernel.nest import Element
+from kconfig.schedule.strategies.portable import stored_bytes
 
 
 class Arrays:
@@ -39,23 +40,23 @@ class Arrays:
             if size is None:
                 self.dimensions.setdefault(name, (tensor, dimension))
             shape.append(name if size is None else size)
-        return self._memory(stem, described.element, shape)
+        return self._memory(stem, described.element, shape, described.element.bits)
 
-    def _memory(self, stem: str, element: Element, shape: Sequence[Size]) -> Memory:
+    def _memory(self, stem: str, element: Element, shape: Sequence[Size], bits: int) -> Memory:
         width = self._widths.get(stem, 1)
-        return Memory(self._code, self._prefix + stem, stem, element, shape, width)
+        return Memory(self._code, self._prefix + stem, stem, element, shape, width, bits)
 
     def share(self, stem: str, element: Element, shape: Sequence[int]) -> Memory:
         """A new array in workgroup memory."""
-        self.shared.append(self._memory(stem, element, shape))
+        self.shared.append(self._memory(stem, element, shape, 8 * stored_bytes(element)))
         return self.shared[-1]
 
     def scalar(self, tensor: int) -> str:
         """Each parameter takes four bytes, so an f16 travels as an f32 and an i1 as an i32."""
         element, name = self._computation.tensors[tensor].element, self.buffers[tensor].stem
         self.scalars[name] = tensor
-        kind = value_type(element)
-        return f"launch.{name}" if kind in ("f32", "i32") else f"{kind}(launch.{name})"
+        is_same = stored_type(element) in ("f32", "i32")
+        return f"launch.{name}" if is_same else f"{value_type(element)}(launch.{name})"
 
     @property
     def best_widths(self) -> dict[str, int]:

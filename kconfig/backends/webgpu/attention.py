@@ -7,7 +7,8 @@ from kconfig.backends.webgpu.code import Conditions, chosen
 from kconfig.backends.webgpu.frame import Point, subscripts
 from kconfig.backends.webgpu.linear import Linear
 from kconfig.backends.webgpu.memory import Store
-from kconfig.backends.webgpu.softmax import HIDDEN, Row, merge_rows, narrowed, widened
+from kconfig.backends.webgpu.scalars import converted, is_literal
+from kconfig.backends.webgpu.softmax import HIDDEN, Row, merge_rows
 from kconfig.backends.webgpu.workgroup import Workgroup
 from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.nest import F32
@@ -49,13 +50,12 @@ class _Attention:
                     code.barrier()
         owners = merge_rows(group, rows)
         code.remark("Normalise and write. A query that sees no key gives 0.")
-        totals = (row.sums[0] for row in rows)
-        scales = [code.declare("scale", f"select(1.0 / {t}, 0.0, {t} == 0.0)") for t in totals]
+        scales = [code.declare("scale", row.scale) for row in rows]
         element = self.nest.outputs[0].element
         group.values.write(
             (
                 frame.absolute(at),
-                [narrowed(f"{name} * {scale}", element)],
+                [converted(f"({name} * {scale})", F32, element)],
                 owners + frame.inside(at),
             )
             for query, row, scale in zip(self.queries, rows, scales, strict=True)
@@ -65,7 +65,8 @@ class _Attention:
 
     def _input(self, position: int, point: Point, zero_past: Sequence[int] = ()) -> str:
         value = self.group.input(position, point, zero_past)
-        return widened(value, self.nest.inputs[position].element)
+        wide = converted(value, self.nest.inputs[position].element, F32)
+        return self.group.values.arithmetic.opaque(wide, F32) if is_literal(value) else wide
 
     def _scores(self, keys: list[Point]) -> list[list[str]]:
         """For each query, its finished score with each key."""
@@ -97,10 +98,12 @@ class _Attention:
         absolute = dict.fromkeys(range(self.nest.rank), Linear()) | dict(frame.absolute(pair))
         (score,) = group.values.body(group.root.results, absolute, lambda _: scaled)
         visible = frame.inside({loop: pair[loop] for loop in self.key_loops})
-        if len(self.nest.inputs) > _MASK and self.nest.inputs[_MASK].element.is_float:
-            score = f"{score} + {self._input(_MASK, pair)}"
-        elif len(self.nest.inputs) > _MASK:
-            visible += (f"bool({group.input(_MASK, pair)})",)
+        if len(self.nest.inputs) <= _MASK:
+            score = f"score_of({score}, true)"
+        elif self.nest.inputs[_MASK].element.is_float:
+            score = f"masked_score({score}, {self._input(_MASK, pair)})"
+        else:
+            score = f"score_of({score}, bool({group.input(_MASK, pair)}))"
         return self.code.declare("score", chosen(visible, score, HIDDEN))
 
     def _add_values(self, rows: list[Row], keys: list[Point], scores: list[list[str]]) -> None:

@@ -20,7 +20,14 @@ from kconfig.targets.target import Target
 
 _SOFTWARE_LOOP_LIMIT = 65535
 """llvmpipe ends a thread's loops in silence after this many iterations in all."""
-_DTYPES = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "u32": np.uint32}
+_DTYPES = {
+    "f32": np.float32,
+    "f16": np.float16,
+    "i32": np.int32,
+    "u32": np.uint32,
+    "i16": np.int16,
+    "i8": np.int8,
+}
 _PACKING = {"f32": "<f", "i32": "<i", "u32": "<I"}
 _POISON = {4: 0x7FC5EAD1, 2: 0x7EAD}
 """By size, a NaN that no arithmetic gives. An output that still holds it was never written."""
@@ -88,10 +95,10 @@ class Prepared:
         self._has_run = False
 
     def _content(self, binding: Binding) -> Array:
-        dtype = np.dtype(_DTYPES[binding.scalar_type])
         source = binding.starts_as if binding.is_output else binding.tensor
         if source is not None:
-            return np.asarray(self._job.inputs[source]).astype(dtype, copy=False)
+            return buffer_content(self._job.inputs[source], binding.scalar_type)
+        dtype = np.dtype(_DTYPES[binding.scalar_type])
         count = prod(self._job.shapes[binding.tensor])
         return np.full(count, self._poison[dtype.itemsize], f"u{dtype.itemsize}")
 
@@ -137,6 +144,16 @@ class Prepared:
             tensor: array.view(f"u{array.itemsize}") == self._poison[array.itemsize]
             for tensor, array in self._stored().items()
         }
+
+
+def buffer_content(values: Array, scalar_type: str) -> Array:
+    if scalar_type == "i4":
+        halves = np.append(values.ravel(), [0] * (values.size % 2)).astype(np.int8) & 0xF
+        return np.asarray(halves[::2] | halves[1::2] << 4)
+    content = np.asarray(values).astype(_DTYPES[scalar_type], copy=False)
+    if values.dtype == np.int64 and not np.array_equal(content, values):
+        raise CannotRunError("an index in a tensor does not fit the 32 bits of a shader")
+    return content
 
 
 def _parameter_values(shader: Shader, job: Job) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kconfig.backends.webgpu.code import Code, Conditions, Size, size_text
 from kconfig.backends.webgpu.linear import Linear
-from kconfig.backends.webgpu.scalars import stored_type
+from kconfig.backends.webgpu.scalars import is_packed, stored_type
 from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.nest import Element
 from kconfig.schedule.strategies.portable import stored_bytes
@@ -16,6 +16,7 @@ WIDTHS = 4, 2
 """Of WGSL's vectors; one of three is padded to four."""
 _MOST_ELEMENTS = 2**31
 """Addresses are u32, and masked threads compute some that lie past the end."""
+_WORD_BITS = 32
 _GRANULE_BYTES = 16
 """WebGPU counts each workgroup variable in multiples of this."""
 
@@ -32,10 +33,20 @@ class Memory:
     """A shader is written twice. The first time, with a width of 1, finds each `best_width`."""
 
     def __init__(
-        self, code: Code, name: str, stem: str, element: Element, shape: Sequence[Size], width: int
+        self,
+        code: Code,
+        name: str,
+        stem: str,
+        element: Element,
+        shape: Sequence[Size],
+        width: int,
+        bits: int,
     ) -> None:
+        """`bits` is the room for each element, if they are packed."""
         self.code, self.name, self.stem = code, name, stem
         self.element, self.shape, self.width = element, shape, width
+        self.lanes = _WORD_BITS // bits if is_packed(element) else 1
+        """Elements in each i32, from its lowest bits up."""
         self.is_used = False
         self._known_length = prod(size for size in shape if isinstance(size, int))
         self._is_static = all(isinstance(size, int) for size in shape)
@@ -51,7 +62,7 @@ class Memory:
         def pays(width: int) -> bool:
             return 2 * len(self._loaded) >= (width + 1) * len({a // width for a in self._loaded})
 
-        return max(filter(pays, self._widths), default=1)
+        return max(filter(pays, self._widths), default=1) if self.lanes == 1 else 1
 
     @property
     def word_type(self) -> str:
@@ -65,24 +76,51 @@ class Memory:
 
     @property
     def workgroup_declaration(self) -> str:
-        words = self.workgroup_bytes // (stored_bytes(self.element) * self.width)
+        words = self.workgroup_bytes // (stored_bytes(self.element) * self.width * self.lanes)
         return f"var<workgroup> {self.name}: array<{self.word_type}, {words}>;"
 
     def load(self, subscripts: Subscripts) -> str:
         """Past an edge it gives some other element, which the caller must mask."""
         address = self._address(subscripts)
         self._loaded.add(address)
-        place = self.code.index(f"{self.stem}_at", address // self.width)
-        if not self._is_static:
-            place = f"min({place}, arrayLength(&{self.name}) - 1u)"
-        elif address.least < 0 or address.most >= self._known_length:
-            place = f"min({place}, {self._known_length // self.width - 1}u)"
-        value = self.code.let(self.stem, f"{self.name}[{place}]")
+        if self.lanes > 1:
+            return self._unpacked(address)
+        value = self._word(self.code.index(f"{self.stem}_at", address // self.width), address)
         if self.width > 1:
             value += "." + "xyzw"[address.offset % self.width]
         return f"({value} != 0u)" if self.element.bits == 1 else value
 
+    def _unpacked(self, address: Linear) -> str:
+        stem, room = f"{self.stem}_at", _WORD_BITS // self.lanes
+        if address.granule % self.lanes == 0:
+            place = self.code.index(stem, address // self.lanes)
+            offset = f"{address.offset % self.lanes * room}u"
+        else:
+            at = self.code.index(stem, address)
+            place, offset = f"({at}) / {self.lanes}u", f"({at}) % {self.lanes}u * {room}u"
+        value = f"extractBits({self._word(place, address)}, {offset}, {self.element.bits}u)"
+        return self.code.let(self.stem, value)
+
+    def _word(self, place: str, address: Linear) -> str:
+        """The entry of the array at `place`, which holds the element at `address`."""
+        if not self._is_static:
+            place = f"min({place}, arrayLength(&{self.name}) - 1u)"
+        elif address.least < 0 or address.most >= self._known_length:
+            place = f"min({place}, {(self._known_length - 1) // (self.width * self.lanes)}u)"
+        return self.code.let(self.stem, f"{self.name}[{place}]")
+
+    def store_packed(self, word: Linear, values: Sequence[str]) -> None:
+        """All lanes of one word."""
+        packed, room = "0i", _WORD_BITS // self.lanes
+        for lane, value in enumerate(values):
+            packed = f"insertBits({packed}, {value}, {lane * room}u, {room}u)"
+        self.code.line(f"{self.name}[{self.code.index(f'{self.stem}_at', word)}] = {packed};")
+
     def store(self, stores: Iterable[Store]) -> None:
+        if self.lanes > 1:
+            raise CannotRunError(
+                f"WGSL has no {self.element.name}; a shader reads it packed, but cannot write it"
+            )
         groups: dict[Conditions, dict[Linear, str]] = defaultdict(dict)
         for subscripts, value, conditions in stores:
             stored = f"u32({value})" if self.element.bits == 1 else value

@@ -10,14 +10,16 @@ from kconfig.backends.webgpu.arrays import Arrays
 from kconfig.backends.webgpu.attention import write_attention
 from kconfig.backends.webgpu.code import Code, Trips
 from kconfig.backends.webgpu.frame import Frame
-from kconfig.backends.webgpu.scalars import FUNCTIONS, stored_type
+from kconfig.backends.webgpu.functions import declarations_for, without_comments
+from kconfig.backends.webgpu.scalars import is_packed, stored_type
 from kconfig.backends.webgpu.simplify import simplified
 from kconfig.backends.webgpu.softmax import write_softmax
 from kconfig.backends.webgpu.structured import write_structured
+from kconfig.backends.webgpu.sums import with_wide_sums
 from kconfig.backends.webgpu.values import Values
 from kconfig.backends.webgpu.workgroup import Workgroup
 from kconfig.kernel.computation import CannotRunError, Computation
-from kconfig.kernel.nest import Form, type_text
+from kconfig.kernel.nest import Element, Form, type_text
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.portable import Portable
 
@@ -89,10 +91,13 @@ def make_shader(
         )
         raise CannotRunError(f"shaders are made from a kconfig.schedule with tiles: {advice}")
     computation = simplified(computation)
+    root = computation.root
+    if root.nest.form is Form.STRUCTURED and root.nest.reduction_loops:
+        root = with_wide_sums(root)
     prefix = "" if entry_point == SOLE_ENTRY_POINT else f"{entry_point}_"
 
     def write(widths: Mapping[str, int]) -> Workgroup:
-        code, root = Code(), computation.root
+        code = Code()
         arrays = Arrays(code, computation, prefix, widths)
         frame = Frame(code, root.nest, strategy, int(case.threads), in_chunks)
         group = Workgroup(root, frame, Values(code, computation, arrays), arrays, strategy.staged)
@@ -102,7 +107,9 @@ def make_shader(
     group = write(write({}).arrays.best_widths)
     arrays, starts_as = group.arrays, group.values.starts_as
     bindings = tuple(
-        Binding(buffer.name, tensor, stored_type(buffer.element), is_output, starts_as.get(tensor))
+        Binding(
+            buffer.name, tensor, _type_in_buffer(buffer.element), is_output, starts_as.get(tensor)
+        )
         for tensor, buffer in arrays.buffers.items()
         for is_output in [tensor in computation.outputs]
         if buffer.is_used
@@ -128,10 +135,14 @@ def make_shader(
 
 def module_text(parts: Sequence[str]) -> str:
     """Shaders, with the extension and the functions that they use."""
-    code = re.sub(r"//.*", "", "\n".join(parts))
+    code = without_comments("\n".join(parts))
     header = ["enable f16;"] if re.search(r"\bf16\b|\b[\d.]+(e.\d+)?h\b", code) else []
-    functions = [text for name, text in FUNCTIONS.items() if re.search(rf"\b{name}\(", code)]
+    functions = declarations_for(code)
     return "\n\n".join([*header, *parts, *functions]) + "\n"
+
+
+def _type_in_buffer(element: Element) -> str:
+    return element.name if is_packed(element) else stored_type(element)
 
 
 def _parameters(computation: Computation, arrays: Arrays, in_chunks: bool) -> tuple[Parameter, ...]:

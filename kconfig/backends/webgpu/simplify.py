@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from kconfig.backends.data.elements import as_element
 from kconfig.backends.reference.scalar_ops import apply
+from kconfig.backends.webgpu.indices import with_narrow_indices
 from kconfig.kernel.accumulation import accumulations
 from kconfig.kernel.computation import (
     CONSTANT,
@@ -14,16 +15,11 @@ from kconfig.kernel.computation import (
     Op,
     in_order,
 )
-from kconfig.kernel.nest import Element
-
-_I32, _I64 = Element("i32", 32), Element("i64", 64)
-_BY_VALUE = "math.fpowi", "arith.sitofp", "arith.index_cast", "arith.trunci", "arith.cmpi"
-"""Ops whose result stays the same if their arguments are sign-extended."""
 
 
 def simplified(computation: Computation) -> Computation:
     ops = (_pruned(op, _live_results(op, computation)) for op in computation.ops)
-    return replace(computation, ops=tuple(map(_folded, ops)))
+    return with_narrow_indices(replace(computation, ops=tuple(map(_folded, ops))))
 
 
 def _folded(op: Op) -> Op:
@@ -35,26 +31,8 @@ def _folded(op: Op) -> Op:
             value = apply(each, [as_element(a.value, a.element) for a in arguments])
             new[each] = Expression(CONSTANT, each.element, detail=value.item())
         else:
-            new[each] = _narrowed(replace(each, arguments=arguments))
+            new[each] = replace(each, arguments=arguments)
     return replace(op, results=tuple(new[result] for result in op.results))
-
-
-def _narrowed(each: Expression) -> Expression:
-    """PyTorch's exponents and positions are i64, though 32 bits hold them."""
-    arguments = tuple(map(_as_i32, each.arguments))
-    if each.name not in _BY_VALUE or _I64 in (argument.element for argument in arguments):
-        return each
-    is_same = each.name == "arith.trunci" and each.element == _I32
-    return replace(each, name="arith.index_cast" if is_same else each.name, arguments=arguments)
-
-
-def _as_i32(each: Expression) -> Expression:
-    if each.element != _I64:
-        return each
-    if each.name == CONSTANT:
-        return replace(each, element=_I32) if -(2**31) <= each.value < 2**31 else each
-    is_widened = each.name in ("arith.index_cast", "arith.extsi")
-    return each.arguments[0] if is_widened and each.arguments[0].element.bits >= 32 else each
 
 
 def _live_results(op: Op, computation: Computation) -> list[int]:

@@ -1,21 +1,17 @@
 """Online softmax: a row's maximum and sum in one pass. Attention builds on it."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-import numpy as np
-
 from kconfig.backends.webgpu.code import Code, Conditions, chosen
-from kconfig.backends.webgpu.scalars import literal, value_type
+from kconfig.backends.webgpu.frame import Point
+from kconfig.backends.webgpu.scalars import converted
 from kconfig.backends.webgpu.workgroup import Workgroup
-from kconfig.kernel.nest import F32, Element
+from kconfig.kernel.nest import F32
 
-HIDDEN = literal(-math.inf, F32)
-"""A score that gets no weight."""
-_NO_MAXIMUM_YET = literal(float(np.finfo(np.float32).min), F32)
-"""Finite, so that a hidden score less the maximum is no NaN."""
+HIDDEN = "HIDDEN_SCORE"
+"""A score that gets no weight. `functions/softmax.wgsl` says how scores are held."""
 _WORK_PER_SCORE = 8
 """In multiply-adds, for the decision on how much to unroll."""
 
@@ -30,20 +26,25 @@ class Row:
 
     @staticmethod
     def declare(code: Code, weighted: int = 0) -> "Row":
-        maximum = code.declare("peak", _NO_MAXIMUM_YET, "var")
+        maximum = code.declare("peak", "LOWEST_SCORE", "var")
         stems = ["total", *["acc"] * weighted]
         return Row(maximum, tuple(code.declare(stem, "0.0f", "var") for stem in stems))
 
     def weigh(self, code: Code, scores: Sequence[str]) -> list[str]:
         """Raises the maximum to cover the scores, and adds and returns their weights."""
         peak = code.declare("new_peak", reduce("max({}, {})".format, scores, self.maximum))
-        shrink = code.declare("shrink", f"exp({self.maximum} - {peak})")
+        shrink = code.declare("shrink", f"weight_of({self.maximum}, {peak})")
         code.line(f"{self.maximum} = {peak};")
         for name in self.sums:
             code.line(f"{name} *= {shrink};")
-        weights = [code.declare("weight", f"exp({score} - {peak})") for score in scores]
+        weights = [code.declare("weight", f"weight_of({score}, {peak})") for score in scores]
         code.line(f"{self.sums[0]} += {' + '.join(weights)};")
         return weights
+
+    @property
+    def scale(self) -> str:
+        """What normalises the finished sums."""
+        return f"row_scale({self.maximum}, {self.sums[0]})"
 
 
 def merge_rows(group: Workgroup, rows: Sequence[Row], *, for_all: bool = False) -> Conditions:
@@ -55,7 +56,7 @@ def merge_rows(group: Workgroup, rows: Sequence[Row], *, for_all: bool = False) 
             maximum = next(theirs)
             peak = code.declare("new_peak", f"max({row.maximum}, {maximum})")
             own, other = (
-                code.declare("shrink", f"exp({m} - {peak})") for m in (row.maximum, maximum)
+                code.declare("shrink", f"weight_of({m}, {peak})") for m in (row.maximum, maximum)
             )
             code.line(f"{row.maximum} = {peak};")
             for name in row.sums:
@@ -65,43 +66,35 @@ def merge_rows(group: Workgroup, rows: Sequence[Row], *, for_all: bool = False) 
     return group.merge(names, [F32] * len(names), absorb, for_all=for_all)
 
 
-def widened(value: str, element: Element) -> str:
-    return value if element == F32 else f"f32({value})"
-
-
-def narrowed(value: str, element: Element) -> str:
-    return f"({value})" if element == F32 else f"{value_type(element)}({value})"
-
-
 def write_softmax(group: Workgroup) -> None:
     code, frame, nest = group.code, group.frame, group.nest
     points, along = frame.points(nest.parallel_loops), nest.reduction_loops
     source, result, work = nest.inputs[0].element, nest.outputs[0].element, len(points)
+
+    def score(point: Point) -> str:
+        return f"score_of({converted(group.input(0, point), source, F32)}, true)"
+
     code.remark("First pass: each row's maximum and sum.")
     rows = [Row.declare(code) for _ in points]
     with frame.steps(along):
         is_staged = group.stage([0])
         with frame.blocks(along, work=work * _WORK_PER_SCORE) as terms:
             for point, row in zip(points, rows, strict=True):
-                loaded = (widened(group.input(0, {**point, **term}), source) for term in terms)
-                scores = (
-                    chosen(frame.inside(t), x, HIDDEN) for t, x in zip(terms, loaded, strict=True)
-                )
-                row.weigh(code, [group.values.named("score", score) for score in scores])
+                scores = [chosen(frame.inside(t), score({**point, **t}), HIDDEN) for t in terms]
+                row.weigh(code, [code.let("score", each) for each in scores])
         if is_staged:
             code.barrier()
     owners = merge_rows(group, rows, for_all=True)
-    code.remark("Second pass: normalise.")
-    scales = [code.declare("scale", f"1.0 / {row.sums[0]}") for row in rows]
+    code.remark("Second pass: normalise. A row of nothing but minus infinity is 0 / 0.")
+    scales = [code.declare("scale", f"nan_if({r.sums[0]} == 0.0, {r.scale})") for r in rows]
     with frame.steps(along):
         group.stage([0])
         with frame.blocks(along, work=work * _WORK_PER_SCORE) as terms:
             group.values.write(
-                (frame.absolute(at), [narrowed(value, result)], owners + frame.inside(at))
+                (frame.absolute(at), [converted(value, F32, result)], owners + frame.inside(at))
                 for point, row, scale in zip(points, rows, scales, strict=True)
                 for at in ({**point, **term} for term in terms)
-                for score in [widened(group.input(0, at), source)]
-                for value in [f"exp({score} - {row.maximum}) * {scale}"]
+                for value in [f"(weight_of({score(at)}, {row.maximum}) * {scale})"]
             )
         if is_staged:
             code.barrier()

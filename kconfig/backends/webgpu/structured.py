@@ -7,15 +7,33 @@ from kconfig.backends.webgpu import scalars
 from kconfig.backends.webgpu.code import chosen
 from kconfig.backends.webgpu.frame import Point
 from kconfig.backends.webgpu.workgroup import Workgroup
-from kconfig.kernel.roles import matmul_of
+from kconfig.kernel.accumulation import accumulations
+from kconfig.kernel.computation import CannotRunError
+from kconfig.kernel.roles import can_share_reduction, matmul_of
+
+_IDENTITIES = {
+    "arith.addf": -0.0,
+    "arith.addi": 0,
+    "arith.xori": 0,
+    "arith.mulf": 1,
+    "arith.muli": 1,
+}
+"""The other combiners, such as a maximum, may take in the initial value any number of times."""
 
 
 def write_structured(group: Workgroup) -> None:
     frame, nest = group.frame, group.nest
     points = frame.points(nest.parallel_loops)
     if nest.reduction_loops:
-        results = _reduce(group, points)
-        owners = _merge(group, results)
+        sums = _reduce(group, points)
+        owners = _merge(group, sums)
+        types = [
+            (r.element, o.element) for r, o in zip(group.root.results, nest.outputs, strict=True)
+        ]
+        results = [
+            [scalars.converted(name, *pair) for name, pair in zip(names, types, strict=True)]
+            for names in sums
+        ]
         group.code.remark("Write the results.")
     else:
         group.stage(range(len(nest.inputs)))
@@ -69,9 +87,14 @@ def _accumulators(group: Workgroup, point: Point) -> list[str]:
     rank, sharers = frame.sharers(nest.reduction_loops)
     names = []
     for position, combiner in enumerate(group.root.results, len(nest.inputs)):
-        value = initial(position)
-        if sharers > 1 and value != scalars.identity(combiner):
-            value = chosen(group.code.below(rank, 1), value, scalars.identity(combiner))
+        start, element = initial(position), combiner.element
+        value = scalars.converted(start, nest.operands[position].element, element)
+        if sharers > 1 and combiner.name in _IDENTITIES:
+            identity = _IDENTITIES[combiner.name]
+            if identity != scalars.float_value(start) and start != f"{identity}i":
+                value = chosen(group.code.below(rank, 1), value, scalars.literal(identity, element))
+        if element.is_float and scalars.is_literal(start):
+            value = group.values.arithmetic.opaque(value, element)
         names.append(group.code.declare("acc", value, "var"))
     return names
 
@@ -90,7 +113,9 @@ def _merge(group: Workgroup, sums: list[list[str]]) -> tuple[str, ...]:
     combiners = group.root.results * len(sums)
 
     def absorb(others: list[str]) -> None:
+        if can_share_reduction(group.nest) and accumulations(group.root) is None:
+            raise CannotRunError("threads share a reduction whose terms cannot be told apart")
         for name, other, combiner in zip(names, others, combiners, strict=True):
-            _assign(group, [name], [scalars.template(combiner).format(name, other)])
+            _assign(group, [name], [group.values.arithmetic.apply(combiner, [name, other])])
 
     return group.merge(names, [combiner.element for combiner in combiners], absorb)

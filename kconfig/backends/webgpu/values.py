@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from kconfig.backends.webgpu import scalars
+from kconfig.backends.webgpu.arithmetic import Arithmetic
 from kconfig.backends.webgpu.arrays import Arrays
 from kconfig.backends.webgpu.code import Code, Conditions
 from kconfig.backends.webgpu.frame import Point, subscripts
@@ -39,6 +40,7 @@ Place = tuple[Linear, ...]
 class Values:
     def __init__(self, code: Code, computation: Computation, arrays: Arrays) -> None:
         self._code, self._computation, self._arrays = code, computation, arrays
+        self.arithmetic = Arithmetic(code)
         self._held: dict[tuple[int, Place], str] = {}
         self.starts_as: dict[int, int] = {}
         """For each output that is updated in place, the input that its buffer must hold first."""
@@ -78,11 +80,7 @@ class Values:
         if op is computation.root or point is None:
             raise CannotRunError(_SECOND_PASS)
         (value,) = self.body(op.results[position : position + 1], point, self.reader(op, point))
-        return self.named("fused", value)
-
-    def named(self, stem: str, value: str) -> str:
-        """For a value that is used more than once, and reads no `var` that is still to change."""
-        return self._code.let(stem, scalars.unwrapped(value)) if " " in value else value
+        return self.arithmetic.named("fused", value)
 
     def reader(self, op: Op, point: Point) -> Callable[[int], str]:
         """Gives each operand's element before the op has run."""
@@ -109,8 +107,8 @@ class Values:
         for each in order:
             arguments = [texts[argument] for argument in each.arguments]
             text = self._expression(each, arguments, point, operand)
-            if " " in text and (uses[each] > 1 or len(text) > _LONGEST_NESTED):
-                text = self._code.declare("value", scalars.unwrapped(text))
+            if uses[each] > 1 or len(text) > _LONGEST_NESTED:
+                text = self.arithmetic.named("value", text, reads_variables=True)
             texts[each] = text
         return [texts[result] for result in results]
 
@@ -118,10 +116,7 @@ class Values:
         self, each: Expression, arguments: list[str], point: Point, operand: Callable[[int], str]
     ) -> str:
         if each.name not in (OPERAND, CONSTANT, INDEX, EXTRACT):
-            if all(map(scalars.is_literal, arguments)):
-                # WGSL would work it out while parsing, and refuse an overflow or an infinity.
-                arguments[0] = self._code.let("constant", arguments[0])
-            return scalars.template(each).format(*arguments)
+            return self.arithmetic.apply(each, arguments)
         assert isinstance(each.detail, int | float)
         if each.name == CONSTANT:
             return scalars.literal(each.detail, each.element)
@@ -138,7 +133,9 @@ class Values:
         stores: dict[int, list[Store]] = defaultdict(list)
         for point, values, conditions in results:
             for output, value in zip(outputs, values, strict=True):
-                self._held[output.tensor, subscripts(output, point)] = self.named("result", value)
+                self._held[output.tensor, subscripts(output, point)] = self.arithmetic.named(
+                    "result", value
+                )
             for tensor, place in self._places(point).items():
                 self._held[tensor, place] = value = self.element(tensor, place)
                 if tensor in self._computation.outputs:

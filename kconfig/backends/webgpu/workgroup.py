@@ -11,13 +11,12 @@ from kconfig.backends.webgpu.linear import Linear
 from kconfig.backends.webgpu.memory import WIDTHS, Memory, Store
 from kconfig.backends.webgpu.values import Values
 from kconfig.kernel.computation import Op
-from kconfig.kernel.nest import Element
+from kconfig.kernel.nest import F32, Element
+from kconfig.schedule.strategies.portable import partial_result_bytes
 from kconfig.schedule.tiling import region
 
 _UNROLLED_COPIES = 4
 """Loads that a thread has in flight while it copies a tile."""
-_WORD = Element("i32", 32)
-"""Holds partial results of different types."""
 
 
 class Workgroup:
@@ -52,7 +51,11 @@ class Workgroup:
             value = self.values.element(operand.tensor, place)
         unmasked = [loop for loop in zero_past if loop not in self._zeroed.get(position, ())]
         inside = self.frame.inside({loop: point[loop] for loop in unmasked})
-        return self.values.named("term", chosen(inside, value, scalars.literal(0, operand.element)))
+        return self.values.arithmetic.named("term", chosen(inside, value, self._padding(position)))
+
+    def _padding(self, position: int) -> str:
+        """The product of the two paddings is -0, which changes no sum, not even one of -0."""
+        return scalars.literal(0.0 if position else -0.0, self.nest.inputs[position].element)
 
     def stage(self, positions: Iterable[int], zero_past: Sequence[int] = ()) -> bool:
         """Copies those of the inputs that are staged, and says whether any is."""
@@ -66,8 +69,9 @@ class Workgroup:
 
     def _copy(self, position: int, zero_past: Sequence[int]) -> None:
         frame, shape = self.frame, self._shape(position)
-        width = next(n for n in (*WIDTHS, 1) if prod(shape[-1:]) % n == 0)
-        words = prod(shape) // width
+        lanes = self._tiles[position].lanes
+        width = lanes if lanes > 1 else next(n for n in (*WIDTHS, 1) if prod(shape[-1:]) % n == 0)
+        words = -(-prod(shape) // width)
         rounds = -(-words // frame.thread_count)
         unrolled = max(n for n in range(1, _UNROLLED_COPIES + 1) if rounds % n == 0)
         with self.code.loop("copy", Trips(rounds // unrolled)) as trip:
@@ -78,8 +82,6 @@ class Workgroup:
 
     def _copy_word(self, position: int, word: Linear, width: int, zero_past: Sequence[int]) -> None:
         frame, operand, shape = self.frame, self.nest.inputs[position], self._shape(position)
-        radices = [*shape[:-1], *(size // width for size in shape[-1:])]
-        digits = self.code.digits(word, ["from"] * len(shape), radices)
         corner = [
             start + (low - index.offset)
             for start, low, index in zip(
@@ -92,14 +94,23 @@ class Workgroup:
         loops = [index.plain_loop for index in operand.indices]
         self._zeroed[position] = set(loops) & set(zero_past)
         stores = []
-        for neighbour in range(width):
-            place = [*digits[:-1], *(digit * width + neighbour for digit in digits[-1:])]
+        for place in self._places_of_word(shape, word, width):
             source = tuple(start + at for start, at in zip(corner, place, strict=True))
             edges = {d: at for d, at in zip(loops, place, strict=True) if d in zero_past}
             value = self.values.element(operand.tensor, source)
             inside = frame.inside({loop: at for loop, at in edges.items() if loop is not None})
-            stores.append(Store(place, chosen(inside, value, scalars.literal(0, operand.element))))
-        self._tiles[position].store(stores)
+            stores.append(Store(place, chosen(inside, value, self._padding(position))))
+        if (tile := self._tiles[position]).lanes > 1:
+            tile.store_packed(word, [store.value for store in stores])
+        else:
+            tile.store(stores)
+
+    def _places_of_word(self, shape: list[int], word: Linear, width: int) -> list[list[Linear]]:
+        names = ["from"] * len(shape)
+        if prod(shape[-1:]) % width:  # A packed word may go on in the next row.
+            return [self.code.digits(word * width + n, names, shape) for n in range(width)]
+        digits = self.code.digits(word, names, [*shape[:-1], *(n // width for n in shape[-1:])])
+        return [[*digits[:-1], *(d * width + n for d in digits[-1:])] for n in range(width)]
 
     def merge(
         self,
@@ -118,44 +129,50 @@ class Workgroup:
         if sharers == 1:
             return frame.owns_any
         row, rows = frame.sharers(self.nest.parallel_loops)
-        common = elements[0] if len(set(elements)) == 1 else _WORD
-        memory = self.arrays.share("partial", common, (len(variables), rows, sharers))
+        common = elements[0] if len(set(elements)) == 1 else scalars.I32
+        # The schedule gives each thread room for results of the outputs' type. Only half of the
+        # threads publish in a round, so sums of f16 fit as f32, if the rounds reuse the places.
+        is_tight = partial_result_bytes(self.nest) < F32.bytes
+        common = F32 if is_tight and common.is_float else common
+        count = len(variables) * rows * sharers
+        memory = self.arrays.share("partial", common, (-(-count // 2) if is_tight else count,))
+        places = sharers // 2 if is_tight else sharers
 
-        def publish(conditions: Conditions) -> None:
+        def at(slot: int, place: Linear) -> tuple[Linear]:
+            return ((row + slot * rows) * places + place,)
+
+        def publish(place: Linear, conditions: Conditions) -> None:
             memory.store(
-                Store((Linear((), slot), row, rank), _recast(name, own, common), conditions)
+                Store(at(slot, place), _recast(name, own, common), frame.owns_any + conditions)
                 for slot, (name, own) in enumerate(zip(variables, elements, strict=True))
             )
+            code.barrier()
 
-        def fetch(other: Linear) -> list[str]:
-            return [
-                _recast(memory.load((Linear((), slot), row, other)), common, own)
-                for slot, own in enumerate(elements)
-            ]
+        def fetch(place: Linear) -> list[str]:
+            return [_recast(memory.load(at(n, place)), common, e) for n, e in enumerate(elements)]
 
         code.remark(f"{sharers} threads merge their partial results, half of them in each round.")
-        publish(frame.owns_any)
-        code.barrier()
         rounds = (sharers - 1).bit_length()
         with code.loop("round", Trips(rounds)) as done:
-            half = code.declare("half", f"{1 << (rounds - 1)}u >> {done}")
-            partner = rank + Linear.of(half, sharers)
-            lower = f"{code.index('rank', rank)} < {half}"
-            with code.only_if((*frame.owns_any, lower, *code.below(partner, sharers))):
-                absorb(fetch(partner))
-                publish(())
-            code.barrier()
+            half = Linear.of(code.declare("half", f"{1 << (rounds - 1)}u >> {done}"), sharers)
+            lower, partner, own = rank + half * -1, rank + half, code.index("rank", rank)
+            publish(lower if is_tight else rank, (f"{own} >= {half}", f"{own} < 2u * {half}"))
+            with code.only_if((*frame.owns_any, f"{own} < {half}", *code.below(partner, sharers))):
+                absorb(fetch(rank if is_tight else partner))
+            if is_tight:
+                code.barrier()
         if not for_all:
             return (*frame.owns_any, *code.below(rank, 1))
+        publish(Linear(), code.below(rank, 1))
         for name, value in zip(variables, fetch(Linear()), strict=True):
             code.line(f"{name} = {value};")
         return frame.owns_any
 
 
 def _recast(value: str, old: Element, new: Element) -> str:
-    """To or from `_WORD`, without loss."""
-    if old == new:
-        return value
+    """To or from the type in workgroup memory, without loss."""
+    if old == new or (old.is_float and new.is_float):
+        return scalars.converted(value, old, new)
     if old.is_float:
         return f"bitcast<i32>(f32({value}))"
     bits = f"bitcast<f32>({value})" if new.is_float else value

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kconfig.kernel.kernel import Kernel
-from kconfig.kernel.nest import Element, Form
+from kconfig.kernel.nest import Element, Form, LoopNest
 from kconfig.kernel.roles import attention_matmuls
 from kconfig.schedule.arrays import Ints, Sizes, ceil_div, minimum, product, round_up, total
 from kconfig.schedule.schedule import Case, Strategy
@@ -46,8 +46,7 @@ class Portable(Strategy):
 
     def shared_bytes(self, case: Case) -> tuple[Ints, Ints]:
         nest, share = case.kernel.root, case.tiling.share
-        results = [output.element for output in nest.outputs if nest.form is Form.STRUCTURED]
-        accumulator = max(map(stored_bytes, (nest.accumulator, *results)))
+        accumulator = partial_result_bytes(nest)
         buffers = [
             region_elements(operand, self.tile) * stored_bytes(operand.element)
             for operand in (nest.inputs[position] for position in self.staged)
@@ -72,6 +71,12 @@ class Portable(Strategy):
 def stored_bytes(element: Element) -> int:
     """A shader keeps an i1 and an index in a word of 32 bits."""
     return _WORD_BYTES if element.name in ("i1", "index") else element.bytes
+
+
+def partial_result_bytes(nest: LoopNest) -> int:
+    """The room that each thread has for each of its partial results, and for a score."""
+    results = [output.element for output in nest.outputs if nest.form is Form.STRUCTURED]
+    return max(map(stored_bytes, (nest.accumulator, *results)))
 
 
 def scoring_share(tiling: Tiling) -> Sizes:
