@@ -39,6 +39,8 @@ class Target:
     """32-bit registers that one thread can have; None where private memory is unchecked."""
     max_virtual_threads: int | None
     """Strided tiles that one thread should run."""
+    max_loop_iterations: int | None
+    """Of one thread in all its loops, where the driver ends them in silence after that many."""
     intrinsics: tuple[str, ...]
 
     compute_units: int | None
