@@ -7,7 +7,7 @@ import struct
 
 import numpy as np
 import pytest
-from runnable import F32, PROGRAMS
+from runnable import F16, F32, PROGRAMS
 
 from kconfig.backends.webgpu.adapter import find_adapter
 from kconfig.cli.main import main
@@ -80,6 +80,11 @@ def launch(shader, kernel, tensors):
         tensors[binding["tensor"]] = result.reshape(tensors[binding["tensor"]].shape)
 
 
+def own_module(shader, kernel):
+    lines = shader.split("\n")
+    return "\n".join(line for a, b in kernel["module_lines"] for line in lines[a - 1 : b])
+
+
 def integers(*shape):
     return np.random.default_rng(shape).integers(-3, 4, shape).astype(float)
 
@@ -143,7 +148,7 @@ def test_names_stay_text(emit, needs_adapter):
 
 
 def test_a_type_that_wgsl_lacks_is_named(emit, tmp_path):
-    narrow = with_config(programs.matmul(64, 64, 64, ("i8", "i32")))
+    narrow = with_config(programs.matmul(64, 64, 64, ("i8", "i8")))
     (tmp_path / "old.wgsl").write_text("old")
     status, _, _, messages = emit(narrow, "-o", str(tmp_path / "old.wgsl"))
     assert (
@@ -154,6 +159,47 @@ def test_a_type_that_wgsl_lacks_is_named(emit, tmp_path):
     status, _, data, messages = emit(both)
     assert status == 0 and "warning: linalg.matmul gets no shader" in messages
     assert [len(data[key]) for key in ("kernels", "without_shader")] == [1, 1]
+
+
+def test_each_kernel_is_a_module_that_needs_only_its_own_features(emit, needs_adapter):
+    halves = with_config(programs.matmul(8, 8, 8, F16)).replace("@kernel", "@halves")
+    _, shader, data, _ = emit(PROGRAMS["norm"] + halves)
+    assert [each["required_features"] for each in data["kernels"]] == [[], [], ["shader-f16"]]
+    for kernel in data["kernels"]:
+        device = find_adapter().request_device_sync(required_features=kernel["required_features"])
+        own = own_module(shader, kernel)
+        assert device.create_shader_module(code=own)
+        assert re.findall(r"@compute .*\nfn (\w+)", own) == [kernel["entry_point"]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "limits"),
+    [
+        (8192, {}),
+        (8193, {"maxStorageBufferBindingSize": 8193 * 16384}),
+        (16385, dict.fromkeys(("maxStorageBufferBindingSize", "maxBufferSize"), 16385 * 16384)),
+    ],
+)
+def test_a_binding_past_the_default_is_listed_and_warned_of(emit, rows, limits):
+    text = with_config(programs.row_sum(rows, 4096, "f32"))
+    status, _, data, messages = emit(text, target="webgpu-compatibility")
+    assert status == 0 and data["kernels"][0]["required_limits"] == limits
+    warning = f"binds %in0 with {rows * 16384} bytes, past WebGPU's default of 128 MiB"
+    assert warning in messages if limits else messages == ""
+
+
+def test_a_large_workgroup_lists_its_limits(emit):
+    config = "kconfig.schedule = {workgroup_size = [512, 1, 1], tile = [8, 64], threads = [8, 64]}"
+    _, _, data, _ = emit(with_config(programs.bias_add(64, 64, "f32"), config), target="apple")
+    names = "maxComputeInvocationsPerWorkgroup", "maxComputeWorkgroupSizeX"
+    assert data["kernels"][0]["required_limits"] == dict.fromkeys(names, 512)
+
+
+@pytest.mark.parametrize(("target", "bounded"), [("llvmpipe", ["size1"]), ("webgpu", [])])
+def test_a_size_that_a_loop_limit_bounds_says_so(emit, target, bounded):
+    _, _, data, _ = emit(PROGRAMS["row-sum-dynamic"], target=target)
+    fields = data["kernels"][0]["bindings"][-1]["fields"]
+    assert [field["name"] for field in fields if field.get("at_most", 0) > 2**15] == bounded
 
 
 def test_a_target_of_irees_is_refused(emit):

@@ -12,13 +12,13 @@ from random import Random
 
 import numpy as np
 import pytest
-from runnable import F32, PORTABLE_TARGETS, PROGRAMS, check, generic, kernels, reshaped, softmax
+from runnable import F32, PORTABLE_TARGETS, PROGRAMS, check, kernels, reshaped, softmax
 
 from kconfig.backends.data.inputs import job_of, random_job
 from kconfig.backends.reference.comparison import compare
-from kconfig.backends.webgpu import adapter, device
+from kconfig.backends.webgpu import adapter
 from kconfig.backends.webgpu.device import WgpuBackend
-from kconfig.backends.webgpu.shader import make_shader, module_text
+from kconfig.backends.webgpu.shader import make_shader
 from kconfig.kernel.computation import CannotRunError
 from kconfig.schedule.judge import findings
 from kconfig.schedule.schedule import Schedule
@@ -172,7 +172,7 @@ def test_a_loop_that_software_vulkan_would_cut_off_is_refused(needs_adapter, mon
     assert total(65534) == 65534
     with pytest.raises(CannotRunError, match="stops loops in silence"):
         total(70000)
-    monkeypatch.setattr(device, "_SOFTWARE_LOOP_LIMIT", 2**32)
+    monkeypatch.setattr(adapter, "local_target", lambda: case.target)
     assert total(70000) < 70000
 
 
@@ -182,55 +182,10 @@ def test_the_local_target_has_the_adapters_limits(needs_adapter):
     assert target.shared_bytes == limits["max-compute-workgroup-storage-size"]
 
 
-def _ops(element, form, names, result=None):
-    return [(element, result or element, form.format(name)) for name in names.split()]
-
-
-_POSITIVE = "%p = math.absf %a : f32; %r = math.{} %p : f32"
-_SHIFT = "%m = arith.constant 31 : i32; %s = arith.andi %b, %m : i32; %r = arith.{} %a, %s : i32"
-SCALAR_OPS = [
-    *_ops("f32", "%r = arith.{} %a, %b : f32", "subf divf maximumf minnumf"),
-    *_ops(
-        "f32", "%r = math.{} %a : f32", "exp exp2 expm1 tanh erf erfc sin cos atan sinh cosh cbrt"
-    ),
-    *_ops("f32", "%r = math.{} %a : f32", "floor ceil round roundeven trunc"),
-    *_ops("f16", "%r = math.{} %a : f16", "exp tanh erf absf round"),
-    *_ops("f32", _POSITIVE, "log log2 log10 log1p sqrt rsqrt"),
-    *_ops("f32", "%r = math.{} %a, %b : f32", "copysign atan2"),
-    *_ops("f32", "%c = arith.constant {} : f32; %r = math.powf %a, %c : f32", "2.0 3.0 0.0 -1.0"),
-    *_ops("f32", "%r = arith.cmpf {}, %a, %b : f32", "olt oge one ule une uno ord", "i1"),
-    *_ops("i32", "%r = arith.{} %a, %b : i32", "muli divui remui floordivsi ceildivsi ceildivui"),
-    *_ops("i32", "%r = arith.{} %a, %b : i32", "maxui minui minsi andi ori xori"),
-    *_ops("i32", _SHIFT, "shli shrsi shrui"),
-    *_ops("i32", "%r = math.{} %a : i32", "absi ctlz cttz ctpop"),
-    *_ops("i32", "%r = arith.cmpi {}, %a, %b : i32", "eq sle ugt", "i1"),
-    *_ops("i32", "%r = arith.{} %a : i32 to f32", "sitofp uitofp", "f32"),
-    *_ops("i32", "%r = arith.{} %a : i32 to i1", "trunci", "i1"),
-    *_ops("f32", "%r = arith.{} %a : f32 to i32", "fptosi bitcast", "i32"),
-    *_ops("i1", "%r = arith.{} %a, %b : i1", "andi ori xori"),
-    *_ops("i1", "%r = arith.{} %a : i1 to i32", "extui extsi", "i32"),
-    *_ops("i1", "%r = arith.cmpi {}, %a, %b : i1", "ne slt ult"),
-]
-
-
-@pytest.mark.parametrize(("element", "result", "body"), SCALAR_OPS, ids=lambda text: text[-36:])
-def test_scalar_ops_match_numpy(element, result, body, needs_adapter):
-    operand = "i", (200,), element
-    text = with_config(generic("i", "", [operand, operand], ("i", (200,), result), body))
-    ((computation, case),) = kernels(text, "webgpu")
-    random = np.random.default_rng(0)
-    halves = np.where(random.random((2, 200)) < 0.3, 0.5, random.random((2, 200)))
-    whole = random.choice([-9, -4, -3, -1, 1, 2, 3, 7], (2, 200))
-    data = {"i1": whole > 0, "i32": whole}.get(element, whole // 3 + halves)
-    job = job_of(computation, dict(zip(computation.inputs, data, strict=False)))
-    comparison = compare(job, WgpuBackend(case.target).execute(job, case).outputs)
-    assert comparison.ok, str(comparison)
-
-
 def test_aligned_tensors_are_loaded_in_vectors_and_others_are_not():
     def buffer_types(text):
         ((computation, case),) = kernels(with_config(text), "webgpu")
-        shader = module_text([make_shader(computation, case).text])
+        shader = make_shader(computation, case).text
         return set(re.findall(r"var<storage.*array<(.*)>;", shader))
 
     assert buffer_types(programs.matmul(1000, 1000, 1000, F32)) == {"vec4<f32>"}

@@ -1,12 +1,13 @@
 """`kconfig emit --format wgsl`."""
 
 import argparse
-import json
 import re
 from typing import Any
 
 from kconfig.backends.webgpu.launch import VERSION, launch_data
-from kconfig.backends.webgpu.shader import SOLE_ENTRY_POINT, make_shader, module_text
+from kconfig.backends.webgpu.module import module_text, own_lines
+from kconfig.backends.webgpu.requirements import DEFAULT_BINDING_BYTES, binding_bytes
+from kconfig.backends.webgpu.shader import SOLE_ENTRY_POINT, Shader, make_shader
 from kconfig.cli.load import configure_file
 from kconfig.cli.messages import say_at
 from kconfig.cli.output import write_outputs
@@ -25,7 +26,7 @@ def emit_wgsl(arguments: argparse.Namespace) -> int:
     if outcomes is None:
         return 1
     roots = [outcome for outcome in outcomes if outcome.status != "fused"]
-    texts, kernels = [], []
+    shaders, kernels = [], []
     refused: list[dict[str, Any]] = []
     for number, outcome in enumerate(roots):
         where = {
@@ -34,12 +35,14 @@ def emit_wgsl(arguments: argparse.Namespace) -> int:
             "line": outcome.line,
         }
         try:
-            text, launch = _kernel(outcome, _entry_point(outcome, number, len(roots)))
+            shader, launch = _kernel(
+                arguments.file, outcome, _entry_point(outcome, number, len(roots))
+            )
         except (CannotRunError, SplitError) as error:
             refused.append({**where, "reason": str(error)})
             continue
         kernels.append({**where, **launch})
-        texts.append(f"// launch: {json.dumps(kernels[-1])}\n{text}")
+        shaders.append(shader)
     for each in refused if kernels else refused[:1]:
         problem = f"{each['op']} gets no shader: {each['reason']}"
         say_at(arguments.file, each["line"], "warning" if kernels else "error", problem)
@@ -47,7 +50,9 @@ def emit_wgsl(arguments: argparse.Namespace) -> int:
         say_at(arguments.file, None, "error", "the file has no kernel to emit")
     if not kernels:
         return 1
-    outputs = [(arguments.output, module_text(texts).encode())]
+    for kernel, lines in zip(kernels, own_lines(shaders), strict=True):
+        kernel["module_lines"] = lines
+    outputs = [(arguments.output, module_text(shaders, kernels).encode())]
     if arguments.launch:
         data = {"version": VERSION, "kernels": kernels, "without_shader": refused}
         outputs.insert(0, (arguments.launch, f"{json_text(data)}\n".encode()))
@@ -55,7 +60,7 @@ def emit_wgsl(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _kernel(outcome: Outcome, entry_point: str) -> tuple[str, dict[str, Any]]:
+def _kernel(path: str, outcome: Outcome, entry_point: str) -> tuple[Shader, dict[str, Any]]:
     if not (outcome.site and outcome.case) or outcome.site.obstacle:
         raise CannotRunError(outcome.reason or "kconfig has no model of it")
     case, computation = outcome.case, computation_of(outcome.site)
@@ -68,7 +73,15 @@ def _kernel(outcome: Outcome, entry_point: str) -> tuple[str, dict[str, Any]]:
         constraint=asked.split_constraint,
         in_2d=asked.split_in_2d,
     )
-    return shader.text, launch_data(shader, computation, case, chunks if asked.splits else ())
+    for binding in shader.bindings:
+        if (size := binding_bytes(binding, computation)) > DEFAULT_BINDING_BYTES:
+            problem = (
+                f"{outcome.op} binds {computation.tensors[binding.tensor].name} with {size} bytes, "
+                f"past WebGPU's default of {DEFAULT_BINDING_BYTES >> 20} MiB: a page must request "
+                "the kernel's required_limits, which not every device grants"
+            )
+            say_at(path, outcome.line, "warning", problem)
+    return shader, launch_data(shader, computation, case, chunks if asked.splits else ())
 
 
 def _entry_point(outcome: Outcome, number: int, kernels: int) -> str:

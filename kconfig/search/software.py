@@ -12,15 +12,14 @@ from kconfig.schedule.arrays import Floats, Ints, Sizes, ceil_div, product, tota
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.portable import scoring_share
 from kconfig.schedule.tiling import Tiling, region_elements
+from kconfig.search.loop_limit import may_be_cut_off
 
 _EXPONENTIAL_INSTRUCTIONS = 20
 """A polynomial, with the maximum, subtraction and sum round it."""
 _CONTROL_CYCLES = 100
 """For a subgroup to start, to go round a loop, or to hand over at a barrier."""
-_MOST_STEPS = 16384
-"""Mesa ends a thread's loops after 65,535 iterations, and a step may have inner loops."""
-_CUT_OFF_SLOWDOWN = 100
-"""A kernel that may be cut off is of no use, however fast it is."""
+_CUT_OFF_SLOWDOWN = 10_000
+"""A kernel that may be cut off is of no use, so it ranks behind the slowest that is not."""
 
 
 def software_parts(case: Case, lane_access_cycles: int) -> dict[str, Floats]:
@@ -40,7 +39,7 @@ def software_parts(case: Case, lane_access_cycles: int) -> dict[str, Floats]:
     }
     workgroups = product(tiling.trips(loop) for loop in nest.parallel_loops)
     subgroups = np.ceil(workgroups / target.planned_compute_units) * ceil_div(case.threads, lanes)
-    slowdown = np.where(steps > _MOST_STEPS, _CUT_OFF_SLOWDOWN, 1)
+    slowdown = np.where(may_be_cut_off(case), _CUT_OFF_SLOWDOWN, 1)
     return {k: n * subgroups * slowdown / (target.clock_ghz * 1e9) for k, n in cycles.items()}
 
 

@@ -32,6 +32,22 @@ def _minimum(x: Array, y: Array) -> Any:
     return -_maximum(-x, -y)
 
 
+def _multiply_add(x: Array, y: Array, z: Array) -> Any:
+    """An inexact sum gets an odd last bit, so that rounding it to f32 is like rounding once."""
+    product = x.astype(np.float64) * y
+    total = np.asarray(product + z)
+    part = total - product
+    lost = (product - (total - part)) + (z - part)
+    moves = np.isfinite(lost) & (lost != 0) & (total.view(np.int64) % 2 == 0)
+    return np.where(moves, np.nextafter(total, np.copysign(np.inf, lost)), total)
+
+
+def _integer_power(x: Array, n: Array) -> Any:
+    """A float would lose the parity of a large exponent."""
+    size = np.power(np.abs(x), n.astype(np.float64))
+    return np.where(np.signbit(x) & (n % 2 == 1), -size, size)
+
+
 def _round_half_away(x: Array) -> Any:
     whole = np.trunc(x)
     return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
@@ -58,8 +74,8 @@ _ON_FLOATS: dict[str, _Function] = {
     "math.clampf": lambda x, low, high: _maximum(_minimum(x, high), low),
     "math.erf": np.vectorize(math.erf, otypes=[float]),
     "math.erfc": np.vectorize(math.erfc, otypes=[float]),
-    "math.fma": lambda x, y, z: x.astype(np.float64) * y + z,
-    "math.fpowi": lambda x, n: np.power(x, n.astype(np.float64)),
+    "math.fma": _multiply_add,
+    "math.fpowi": _integer_power,
     "math.powf": np.power,
     "math.round": _round_half_away,
     "math.roundeven": np.rint,
@@ -139,6 +155,8 @@ def gather(array: Array, subscripts: Sequence[Array]) -> Array:
 
 def _compute(expression: Expression, arguments: Sequence[Array]) -> Any:
     name, own = expression.name, expression.arguments[0].element
+    if name == "math.fma" and own.bits == 64:  # No later rounding would remove the odd bit.
+        return arguments[0] * arguments[1] + arguments[2]
     if name in _ON_FLOATS:
         return _ON_FLOATS[name](*arguments)
     if name in _ON_SIGNED:

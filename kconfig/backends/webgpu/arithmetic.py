@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from kconfig.backends.webgpu import scalars
 from kconfig.backends.webgpu.code import Code
 from kconfig.backends.webgpu.operations import operation
-from kconfig.kernel.computation import Expression
+from kconfig.kernel.computation import EXTRACT, OPERAND, Expression
 from kconfig.kernel.nest import F32, Element
 
 _SUMS = "arith.addf", "arith.subf"
-_SIMPLIFIED = *_SUMS, "arith.mulf", "arith.divf", "math.fma"
+_SIMPLIFIED = *_SUMS, "arith.mulf", "arith.divf", "math.fma", "math.powf", "math.fpowi"
 """The ops that compilers know identities of."""
 
 
@@ -37,6 +37,9 @@ class Arithmetic:
         result = operation(expression, texts)
         if name in _SUMS:
             self._sums.add(result)
+        # The compiler may work out that an integer is zero, unless it comes from memory.
+        if name in ("arith.sitofp", "arith.uitofp") and not _is_loaded(expression.arguments[0]):
+            return self.opaque(result, expression.element)
         return result
 
     def opaque(self, text: str, element: Element) -> str:
@@ -57,3 +60,9 @@ class Arithmetic:
         if text in self._sums:
             self._sums.add(name)
         return name
+
+
+def _is_loaded(value: Expression) -> bool:
+    while value.name in ("arith.extsi", "arith.extui"):
+        (value,) = value.arguments
+    return value.name in (OPERAND, EXTRACT)

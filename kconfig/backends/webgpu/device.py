@@ -10,16 +10,15 @@ import numpy as np
 from kconfig.backends.job import Execution, Job
 from kconfig.backends.webgpu import adapter
 from kconfig.backends.webgpu.launch import chunk_parameters
+from kconfig.backends.webgpu.module import module_text
 from kconfig.backends.webgpu.program import Dispatch, Program, upload
-from kconfig.backends.webgpu.shader import Binding, Shader, make_shader, module_text
+from kconfig.backends.webgpu.shader import Binding, Shader, make_shader
 from kconfig.kernel.computation import CannotRunError
 from kconfig.schedule.arrays import Array
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.split import Box
 from kconfig.targets.target import Target
 
-_SOFTWARE_LOOP_LIMIT = 65535
-"""llvmpipe ends a thread's loops in silence after this many iterations in all."""
 _DTYPES = {
     "f32": np.float32,
     "f16": np.float16,
@@ -42,9 +41,9 @@ class WgpuBackend:
 
     def prepare(self, job: Job, case: Case, chunks: Sequence[Box] = ()) -> "Prepared":
         shader = make_shader(job.computation, case, in_chunks=bool(chunks))
-        text = module_text([shader.text])
+        text = module_text([shader])
         values = _parameter_values(shader, job)
-        self._check(shader, text, values)
+        self._check(shader, case, values)
         nest = job.computation.root.nest
         whole = Box.of((0, job.extents(nest)[loop]) for loop in nest.parallel_loops)
         dispatches = [
@@ -65,20 +64,16 @@ class WgpuBackend:
             unwritten = {n: mask & unwritten[n] for n, mask in prepared.unwritten().items()}
         return Execution(outputs, seconds, unwritten)
 
-    def _check(self, shader: Shader, text: str, values: Mapping[str, float]) -> None:
+    def _check(self, shader: Shader, case: Case, values: Mapping[str, float]) -> None:
         """For what wgpu would not report, or not in so many words."""
         if shader.workgroup_bytes > (limit := self.device.limits[adapter.SHARED_BYTES]):
             needs = f"it needs {shader.workgroup_bytes} bytes of workgroup memory"
             raise CannotRunError(f"{needs}, but {self.name} has {limit}")
-        if text.startswith("enable f16") and "shader-f16" not in self.device.features:
+        if shader.uses_f16 and "shader-f16" not in self.device.features:
             raise CannotRunError(f"it computes in f16, which {self.name} lacks")
-        iterations = shader.loop_iterations(values)
-        if iterations > _SOFTWARE_LOOP_LIMIT and adapter.is_software_vulkan():
-            raise CannotRunError(
-                f"each thread loops {iterations} times, but software Vulkan stops loops in silence "
-                f"after {_SOFTWARE_LOOP_LIMIT}: give the reduction more threads or a longer step, "
-                "or take a GPU or the simulator"
-            )
+        for target, name in (adapter.local_target(), self.name), (case.target, case.target.name):
+            if target.max_loop_iterations is not None:
+                shader.iterations.refuse_past(target.max_loop_iterations, values, name)
 
 
 class Prepared:

@@ -10,12 +10,10 @@ from kconfig.backends.webgpu.linear import Linear
 from kconfig.backends.webgpu.memory import WIDTHS
 from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.nest import LoopNest, Operand
-from kconfig.schedule.strategies.portable import Portable
+from kconfig.schedule.strategies.portable import UNROLLED_POINTS, Portable
 
 _MOST_POINTS = 4096
 """Sixteen times the registers that any GPU has for a thread."""
-_UNROLLED_POINTS = 256
-"""Iterations in a loop body: enough to hide the loop's own cost, and still quick to compile."""
 
 Point = Mapping[int, Linear]
 """For some of the loops, a position."""
@@ -90,7 +88,7 @@ class Frame:
 
     @contextmanager
     def blocks(
-        self, loops: Sequence[int], *, work: int = 1, budget: int = _UNROLLED_POINTS
+        self, loops: Sequence[int], *, work: int = 1, budget: int = UNROLLED_POINTS
     ) -> Iterator[list[Point]]:
         """Loops over the thread's share, unrolling the inner part; each point costs `work`."""
         room = budget // work

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from kconfig.backends.webgpu.requirements import required_limits
 from kconfig.backends.webgpu.shader import Parameter, Shader
 from kconfig.kernel.computation import Computation
 from kconfig.schedule.schedule import Case
@@ -41,12 +42,18 @@ def launch_data(
         for number, binding in enumerate(shader.bindings)
     ]
     if fields := [_field(computation, *entry) for entry in enumerate(shader.parameters)]:
+        if (limit := case.target.max_loop_iterations) is not None:
+            for field in (each for each in fields if each["name"] in shader.iterations.sizes):
+                field["at_most"] = shader.iterations.largest_size(limit)
         bindings.append({"binding": len(bindings), "type": "uniform", "fields": fields})
+    grids = [case.grid(chunk.size) for chunk in chunks] or [case.grid()]
     data = {
         "entry_point": shader.entry_point,
         "workgroup_size": list(case.schedule.workgroup_size),
         "workgroup_count": list(case.grid()),
         "shared_bytes": shader.workgroup_bytes,
+        "required_features": ["shader-f16"] if shader.uses_f16 else [],
+        "required_limits": required_limits(shader, computation, case, grids),
         "bindings": bindings,
         "loops": [
             {"size": nest.extents[loop] or f"size{loop}", "tile": strategy.tile[loop]}

@@ -78,9 +78,10 @@ _ON_WIDE_INTEGERS = {
 }
 _CASTS = "extf truncf fptosi fptoui sitofp uitofp extsi extui trunci index_cast index_castui"
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_ORDERED = {n: f"(order_of({{0}}) {symbol} order_of({{1}}))" for n, symbol in _RELATIONS.items()}
 _FLOAT_PREDICATES = {
-    **{"o" + n: f"(({{0}} {s} {{1}}) & !unordered({{all}}))" for n, s in _RELATIONS.items()},
-    **{"u" + n: f"(({{0}} {s} {{1}}) | unordered({{all}}))" for n, s in _RELATIONS.items()},
+    **{"o" + name: f"({holds} & !unordered({{all}}))" for name, holds in _ORDERED.items()},
+    **{"u" + name: f"({holds} | unordered({{all}}))" for name, holds in _ORDERED.items()},
     **{"uno": "unordered({all})", "ord": "(!unordered({all}))", "true": "true", "false": "false"},
 }
 _WIDE_RELATIONS = {
@@ -165,7 +166,10 @@ def _cast(text: str, own: Element, result: Element, is_unsigned: bool = False) -
         return text if result == I64 else _from_word(f"i32({text}.x)", result)
     word = _as_word(text, own, is_unsigned)
     if result.is_float:
-        return converted(f"f32(u32({word}))" if is_unsigned else f"f32({word})", F32, result)
+        # SwiftShader rounds twice in its own conversion of a large u32.
+        is_large = is_unsigned and own.bits == 32
+        text = f"wide_unsigned_to_float(vec2(u32({word}), 0u))" if is_large else f"f32({word})"
+        return converted(text, F32, result)
     if result == I64:
         return f"vec2(u32({word}), 0u)" if is_unsigned else f"wide({word})"
     return word if result.bits > own.bits and not is_unsigned else _from_word(word, result)

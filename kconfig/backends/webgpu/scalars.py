@@ -8,9 +8,10 @@ import re
 import numpy as np
 
 from kconfig.kernel.computation import CannotRunError
-from kconfig.kernel.nest import Element
+from kconfig.kernel.nest import F32, Element
 
 I32, I64 = Element("i32", 32), Element("i64", 64)
+_F16 = Element("f16", 16)
 _PACKED = "i4", "i8", "i16"
 _TYPES = {
     **{"f32": "f32", "f16": "f16", "i1": "bool", "i64": "vec2<u32>"},
@@ -51,7 +52,8 @@ def literal(value: float, element: Element) -> str:
         return f"{number}i" if number >= 0 else f"i32({number})"
     with np.errstate(over="ignore"):
         rounded = np.float32(np.float16(value) if kind == "f16" else value)
-    if not np.isfinite(rounded):
+    # Tint takes the literal -0.0 for 0.0.
+    if not np.isfinite(rounded) or (rounded == 0 and np.signbit(rounded)):
         special = f"from_bits({rounded.view(np.uint32):#x}u)"
         return special if kind == "f32" else f"f16({special})"
     # The shortest digits of the largest f32 lie just above it, which some compilers refuse.
@@ -65,7 +67,9 @@ def is_literal(text: str) -> bool:
 
 
 def float_value(text: str) -> float | None:
-    """Of a float's literal."""
+    """Of a finite float's literal."""
+    if text in (literal(-0.0, F32), literal(-0.0, _F16)):
+        return -0.0
     match = re.fullmatch(r"\(?(-?[0-9][0-9.e+-]*)[fh]\)?", text)
     return float(match[1]) if match else None
 

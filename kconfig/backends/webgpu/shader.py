@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import prod
 
 from kconfig.backends.webgpu.arrays import Arrays
 from kconfig.backends.webgpu.attention import write_attention
 from kconfig.backends.webgpu.code import Code, Trips
 from kconfig.backends.webgpu.frame import Frame
-from kconfig.backends.webgpu.functions import declarations_for, without_comments
+from kconfig.backends.webgpu.functions import without_comments
+from kconfig.backends.webgpu.iterations import Iterations
 from kconfig.backends.webgpu.scalars import is_packed, stored_type
 from kconfig.backends.webgpu.simplify import simplified
 from kconfig.backends.webgpu.softmax import write_softmax
@@ -19,9 +19,10 @@ from kconfig.backends.webgpu.sums import with_wide_sums
 from kconfig.backends.webgpu.values import Values
 from kconfig.backends.webgpu.workgroup import Workgroup
 from kconfig.kernel.computation import CannotRunError, Computation
-from kconfig.kernel.nest import Element, Form, type_text
+from kconfig.kernel.nest import F32, Element, Form, type_text
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.portable import Portable
+from kconfig.targets.target import Target
 
 _WRITERS = {
     Form.STRUCTURED: write_structured,
@@ -62,16 +63,11 @@ class Shader:
     parameters: tuple[Parameter, ...]
     """If there are any, their buffer is bound after the others."""
     workgroup_bytes: int
-    loop_nests: tuple[tuple[Trips, ...], ...]
+    iterations: Iterations
 
-    def loop_iterations(self, parameters: Mapping[str, float]) -> int:
-        """Of one thread in all, with the last test of each loop."""
-
-        def count(trips: Trips) -> int:
-            size = trips.size if isinstance(trips.size, int) else int(parameters[trips.size])
-            return -(-size // trips.step)
-
-        return sum(prod(map(count, nest[:-1])) * (count(nest[-1]) + 1) for nest in self.loop_nests)
+    @property
+    def uses_f16(self) -> bool:
+        return bool(re.search(r"\bf16\b|\b[\d.]+(e.\d+)?h\b", without_comments(self.text)))
 
 
 def make_shader(
@@ -96,15 +92,21 @@ def make_shader(
         root = with_wide_sums(root)
     prefix = "" if entry_point == SOLE_ENTRY_POINT else f"{entry_point}_"
 
-    def write(widths: Mapping[str, int]) -> Workgroup:
+    def write(widths: Mapping[str, int], overrun: str | None = None) -> Workgroup:
         code = Code()
         arrays = Arrays(code, computation, prefix, widths)
         frame = Frame(code, root.nest, strategy, int(case.threads), in_chunks)
-        group = Workgroup(root, frame, Values(code, computation, arrays), arrays, strategy.staged)
+        values = Values(code, computation, arrays)
+        if overrun:
+            code.remark("For these sizes the driver would end the loops early, and in silence.")
+            values.is_void = code.declare("too_long", overrun)
+        group = Workgroup(root, frame, values, arrays, strategy.staged)
         _WRITERS[root.nest.form](group)
         return group
 
-    group = write(write({}).arrays.best_widths)
+    draft = write({})
+    iterations = _iterations(draft)
+    group = write(draft.arrays.best_widths, _overrun(iterations, case.target))
     arrays, starts_as = group.arrays, group.values.starts_as
     bindings = tuple(
         Binding(
@@ -129,16 +131,22 @@ def make_shader(
         "}",
     ]
     shared = sum(memory.workgroup_bytes for memory in arrays.shared)
-    loops = tuple(group.code.loop_nests)
-    return Shader(entry_point, "\n".join(lines), bindings, parameters, shared, loops)
+    return Shader(entry_point, "\n".join(lines), bindings, parameters, shared, iterations)
 
 
-def module_text(parts: Sequence[str]) -> str:
-    """Shaders, with the extension and the functions that they use."""
-    code = without_comments("\n".join(parts))
-    header = ["enable f16;"] if re.search(r"\bf16\b|\b[\d.]+(e.\d+)?h\b", code) else []
-    functions = declarations_for(code)
-    return "\n\n".join([*header, *parts, *functions]) + "\n"
+def _iterations(group: Workgroup) -> Iterations:
+    """The driver clears workgroup memory in a loop, in which a thread writes at least a word."""
+    shared = sum(memory.workgroup_bytes for memory in group.arrays.shared)
+    clearing = [(Trips(shared, F32.bytes * group.frame.thread_count),)] if shared else []
+    return Iterations((*clearing, *group.code.loop_nests))
+
+
+def _overrun(iterations: Iterations, target: Target) -> str | None:
+    """The condition under which the target's driver cuts the loops short, if sizes decide that."""
+    if (limit := target.max_loop_iterations) is None:
+        return None
+    iterations.refuse_past(limit, dict.fromkeys(iterations.sizes, 1), target.name)
+    return f"{iterations} > {limit}.0" if iterations.sizes else None
 
 
 def _type_in_buffer(element: Element) -> str:

@@ -9,11 +9,10 @@ from kconfig.backends.webgpu.frame import Point
 from kconfig.backends.webgpu.scalars import converted
 from kconfig.backends.webgpu.workgroup import Workgroup
 from kconfig.kernel.nest import F32
+from kconfig.schedule.strategies.portable import WORK_PER_SCORE
 
 HIDDEN = "HIDDEN_SCORE"
 """A score that gets no weight. `functions/softmax.wgsl` says how scores are held."""
-_WORK_PER_SCORE = 8
-"""In multiply-adds, for the decision on how much to unroll."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ def write_softmax(group: Workgroup) -> None:
     rows = [Row.declare(code) for _ in points]
     with frame.steps(along):
         is_staged = group.stage([0])
-        with frame.blocks(along, work=work * _WORK_PER_SCORE) as terms:
+        with frame.blocks(along, work=work * WORK_PER_SCORE) as terms:
             for point, row in zip(points, rows, strict=True):
                 scores = [chosen(frame.inside(t), score({**point, **t}), HIDDEN) for t in terms]
                 row.weigh(code, [code.let("score", each) for each in scores])
@@ -89,7 +88,7 @@ def write_softmax(group: Workgroup) -> None:
     scales = [code.declare("scale", f"nan_if({r.sums[0]} == 0.0, {r.scale})") for r in rows]
     with frame.steps(along):
         group.stage([0])
-        with frame.blocks(along, work=work * _WORK_PER_SCORE) as terms:
+        with frame.blocks(along, work=work * WORK_PER_SCORE) as terms:
             group.values.write(
                 (frame.absolute(at), [converted(value, F32, result)], owners + frame.inside(at))
                 for point, row, scale in zip(points, rows, scales, strict=True)

@@ -93,7 +93,7 @@ def _accumulators(group: Workgroup, point: Point) -> list[str]:
             identity = _IDENTITIES[combiner.name]
             if identity != scalars.float_value(start) and start != f"{identity}i":
                 value = chosen(group.code.below(rank, 1), value, scalars.literal(identity, element))
-        if element.is_float and scalars.is_literal(start):
+        if scalars.float_value(start) == 0:
             value = group.values.arithmetic.opaque(value, element)
         names.append(group.code.declare("acc", value, "var"))
     return names

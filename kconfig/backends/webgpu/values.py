@@ -1,5 +1,6 @@
 """The value of any tensor's element: loaded, or computed on the spot by the ops fused in."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 from kconfig.backends.webgpu import scalars
 from kconfig.backends.webgpu.arithmetic import Arithmetic
 from kconfig.backends.webgpu.arrays import Arrays
-from kconfig.backends.webgpu.code import Code, Conditions
+from kconfig.backends.webgpu.code import Code, Conditions, chosen
 from kconfig.backends.webgpu.frame import Point, subscripts
 from kconfig.backends.webgpu.linear import Linear
 from kconfig.backends.webgpu.memory import Store
@@ -42,6 +43,8 @@ class Values:
         self._code, self._computation, self._arrays = code, computation, arrays
         self.arithmetic = Arithmetic(code)
         self._held: dict[tuple[int, Place], str] = {}
+        self.is_void: str | None = None
+        """A condition under which floats are written as NaN, and other results not at all."""
         self.starts_as: dict[int, int] = {}
         """For each output that is updated in place, the input that its buffer must hold first."""
         if len(computation.ops) > _MOST_FUSED_OPS:
@@ -139,12 +142,23 @@ class Values:
             for tensor, place in self._places(point).items():
                 self._held[tensor, place] = value = self.element(tensor, place)
                 if tensor in self._computation.outputs:
-                    stores[tensor].append(Store(place, value, conditions))
+                    stores[tensor].append(
+                        self._unless_void(tensor, Store(place, value, conditions))
+                    )
             self._held.clear()
         for tensor in self._computation.outputs:
             if tensor not in stores:
                 raise CannotRunError(_SECOND_PASS)
             self._arrays.buffers[tensor].store(stores[tensor])
+
+    def _unless_void(self, tensor: int, store: Store) -> Store:
+        element = self._computation.tensors[tensor].element
+        if self.is_void is None:
+            return store
+        if not element.is_float:
+            return store._replace(conditions=(*store.conditions, f"!{self.is_void}"))
+        nan = scalars.literal(math.nan, element)
+        return store._replace(value=chosen((self.is_void,), nan, store.value))
 
     def _places(self, point: Point) -> dict[int, Place]:
         """The element of each computed tensor that falls to this point of the root alone."""

@@ -9,6 +9,10 @@ from kconfig.schedule.arrays import Ints, Sizes, ceil_div, minimum, product, rou
 from kconfig.schedule.schedule import Case, Strategy
 from kconfig.schedule.tiling import Tiling, region_elements
 
+UNROLLED_POINTS = 256
+"""Iterations in a shader's loop body: enough to hide the loop's cost, and quick to compile."""
+WORK_PER_SCORE = 8
+"""What a softmax's score counts as in the decision on how much to unroll, in multiply-adds."""
 _BUFFER_GRANULE_BYTES = 16
 """WebGPU and Metal round each workgroup variable up to this."""
 _WORD_BYTES = 4

@@ -7,15 +7,18 @@ import numpy as np
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
-from kconfig.schedule.arrays import Ints, ceil_div, maximum, minimum, where
+from kconfig.schedule.arrays import Ints, ceil_div, maximum, minimum, round_up, where
 from kconfig.schedule.schedule import Case, Schedule
 from kconfig.schedule.strategies.portable import Portable
 from kconfig.search.candidates.options import flat, in_whole_subgroups, is_wide_product
 from kconfig.search.candidates.thread_tiles import thread_tiles
+from kconfig.search.loop_limit import may_be_cut_off
 from kconfig.targets.target import Target
 
 _MOST_ROWS = 65535
 """What every API allows on y. With it, x times y stays within a config's limit of 2^48."""
+_LONGER_STEPS = 32, 64, 256
+"""A thread's terms in a step, from twice the usual most up to what a shader unrolls."""
 
 
 def with_threads(kernel: Kernel, target: Target) -> Iterator[Schedule]:
@@ -41,6 +44,17 @@ def with_threads(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     yield replace(direct, strategy=strategy)
     if target.fast_shared_memory and (staged := _worth_staging(nest)):
         yield replace(direct, strategy=replace(strategy, staged=staged))
+    if np.any(may_be_cut_off(Case(kernel, target, direct))):
+        yield from (replace(direct, strategy=each) for each in _with_longer_steps(nest, strategy))
+
+
+def _with_longer_steps(nest: LoopNest, strategy: Portable) -> Iterator[Portable]:
+    """Fewer steps keep a long reduction within a driver's limit on loop iterations."""
+    for loop in nest.reduction_loops:
+        for terms in _LONGER_STEPS:
+            step = round_up(terms, strategy.vector[loop]) * strategy.threads[loop]
+            tile = tuple(step if d == loop else size for d, size in enumerate(strategy.tile))
+            yield replace(strategy, tile=tile)
 
 
 def fold_of(case: Case) -> tuple[Ints, Ints]:

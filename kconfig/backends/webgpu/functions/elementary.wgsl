@@ -57,8 +57,9 @@ fn log_one_plus(x: f32) -> f32 {
 
 // C's pow. The built-in one takes only a positive base, and loses digits of a square or a cube.
 fn signed_power(x: f32, y: f32, is_odd: bool) -> f32 {
-  if ((size_bits(y) == 0u) | (bitcast<u32>(x) == bitcast<u32>(1.0f))) { return 1.0; }
+  if (is_zero(y) | (bitcast<u32>(x) == bitcast<u32>(1.0f))) { return 1.0; }
   if (unordered(x, y)) { return from_bits(NAN_BITS); }
+  if (y == 1.0) { return x; }
   if ((y == 2.0) | (y == 3.0)) { return x * x * select(1.0, x, y == 3.0); }
   // Past 1e30, an exponent takes every base but 1 out of range.
   var size = binary_exponential(clamp(y, -1e30, 1e30) * logarithm(magnitude(x), 1.0));

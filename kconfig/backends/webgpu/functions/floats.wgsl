@@ -30,6 +30,9 @@ fn is_negative(x: f32) -> bool { return has_sign(x) & !is_zero(x); }
 
 fn unordered(x: f32, y: f32) -> bool { return max(size_bits(x), size_bits(y)) > INFINITY_BITS; }
 
+// An integer that compares as the float does, with both zeros equal.
+fn order_of(x: f32) -> i32 { return select(i32(size_bits(x)), -i32(size_bits(x)), has_sign(x)); }
+
 fn nan_if(condition: bool, x: f32) -> f32 {
   return from_bits(select(bitcast<u32>(x), NAN_BITS, condition));
 }

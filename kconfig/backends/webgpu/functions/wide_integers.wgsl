@@ -6,7 +6,9 @@ fn wide_has_sign(a: vec2<u32>) -> bool { return i32(a.y) < 0i; }
 
 fn wide_is_zero(a: vec2<u32>) -> bool { return (a.x | a.y) == 0u; }
 
-fn wide_below(a: vec2<u32>, b: vec2<u32>) -> bool { return select(a.y < b.y, a.x < b.x, a.y == b.y); }
+fn wide_below(a: vec2<u32>, b: vec2<u32>) -> bool {
+  return select(a.y < b.y, a.x < b.x, a.y == b.y);
+}
 
 fn wide_less(a: vec2<u32>, b: vec2<u32>) -> bool {
   return wide_below(a, b) != (wide_has_sign(a) != wide_has_sign(b));
