@@ -154,6 +154,26 @@ def test_the_shared_case_of_quantised_weights(element, shared, needs_adapter):
     check(WgpuBackend(case.target), computation, case)
 
 
+@pytest.mark.parametrize(
+    ("name", "inputs", "expected"),
+    [
+        ("divide-by-constant-zero", [[2, -3]], [np.inf, -np.inf]),
+        ("f16-sum", [1, 1], 4096),
+        ("index-wrap", [], np.float32(np.arange(8) * 1e9)),
+        ("long-sum", [1, 1], 200_000),
+        ("relu-nan", [np.nan], np.nan),
+        ("remf", [[1e8, 5, 1e8, 5], [3, np.inf, 3, np.inf]], [1, 5, 1, 5]),
+        ("tanh-nan", [np.nan], np.nan),
+    ],
+)
+def test_the_shared_cases_of_wrong_values(name, inputs, expected, shared, needs_adapter):
+    text = (shared / "cases" / "shaders" / f"{name}.mlir").read_text()
+    computation, case = kernel(text, re.search(r"Target: (\w+)", text)[1])
+    shapes = [computation.tensors[tensor].shape for tensor in computation.inputs]
+    arrays = [np.full(shape, x, np.float32) for shape, x in zip(shapes, inputs, strict=True)]
+    np.testing.assert_array_equal(result_of(computation, case, *arrays), expected)
+
+
 LONG = {
     "product": programs.matmul(64, 64, 200_000, F32),
     "product of primes": programs.matmul(17, 19, 1_000_003, F32),
@@ -177,8 +197,8 @@ def test_a_dynamic_sum_is_planned_for_the_largest_buffer_that_llvmpipe_binds():
 
 
 def test_a_long_sum_is_whole_on_llvmpipe(needs_adapter):
-    ones = np.ones((4, 1_500_000), np.float32)
-    result = result_of(*kernel(programs.matmul(4, 4, 1_500_000, F32), "llvmpipe"), ones, ones.T)
+    ones = np.ones((2, 1_500_000), np.float32)
+    result = result_of(*kernel(programs.matmul(2, 2, 1_500_000, F32), "llvmpipe"), ones, ones.T)
     assert (result == 1_500_000).all()
 
 

@@ -13,7 +13,7 @@ _OPERATORS = {"addf": "+", "subf": "-", "mulf": "*"}
 _PLAIN_DIVISORS = 2.0**-126, 2.0**126
 """The sizes of a divisor for which WGSL states the accuracy of `/`."""
 _FLOAT_FUNCTIONS = {
-    **{"divf": "divide", "remf": "float_remainder", "fma": "multiply_add", "negf": "negate"},
+    **{"divf": "divide", "remf": "float_remainder", "negf": "negate"},
     **{"maximumf": "maximum", "minimumf": "minimum", "absf": "magnitude"},
     **{"maxnumf": "maximum_number", "minnumf": "minimum_number", "copysign": "copy_sign"},
     **{"sqrt": "square_root", "rsqrt": "reciprocal_root", "cbrt": "cube_root", "powf": "power"},
@@ -132,6 +132,8 @@ def _on_floats(name: str, expression: Expression, arguments: Sequence[str]) -> s
         return _filled(_FLOAT_PREDICATES, str(expression.detail), floats)
     if name == "divf" and least <= abs(float_value(arguments[1]) or 0) <= most:
         text = "({} / {})".format(*floats)
+    elif name == "fma":
+        text = f"multiply_add({', '.join(floats)}, {str(own != F32).lower()})"
     elif name == "fpowi":  # A float would lose the parity of a large exponent.
         exponent = arguments[1], expression.arguments[1].element
         is_odd = _cast(*exponent, Element("i1", 1))

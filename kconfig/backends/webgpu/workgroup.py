@@ -129,7 +129,8 @@ class Workgroup:
         if sharers == 1:
             return frame.owns_any
         row, rows = frame.sharers(self.nest.parallel_loops)
-        common = elements[0] if len(set(elements)) == 1 else scalars.I32
+        is_mixed = len(set(elements)) > 1 and not all(map(scalars.is_packed, elements))
+        common = scalars.I32 if is_mixed else elements[0]
         # The schedule gives each thread room for results of the outputs' type. Only half of the
         # threads publish in a round, so sums of f16 fit as f32, if the rounds reuse the places.
         is_tight = partial_result_bytes(self.nest) < F32.bytes

@@ -124,9 +124,11 @@ fn float_remainder(x: f32, y: f32) -> f32 {
 }
 
 // The built-in fma may round twice. This adds in 64 bits, with both terms' first bit near bit 61.
-fn multiply_add(x: f32, y: f32, z: f32) -> f32 {
-  if (!is_finite(x) | !is_finite(y) | is_zero(x) | is_zero(y)) { return x * y + z; }
+// For an f16, an inexact result gets an odd last bit, so that the rounding to come is the only one.
+fn multiply_add(x: f32, y: f32, z: f32, is_for_half: bool) -> f32 {
+  if (!is_finite(x) | !is_finite(y)) { return x * y + z; }
   if (!is_finite(z)) { return z; }
+  if (is_zero(x) | is_zero(y)) { return negate_if(has_sign(x) != has_sign(y), 0.0) + z; }
   if (is_zero(z)) { return x * y; }
   let product_exponent = exponent_of(x) + exponent_of(y) - 14i;
   let addend_exponent = exponent_of(z) - 38i;
@@ -135,6 +137,7 @@ fn multiply_add(x: f32, y: f32, z: f32) -> f32 {
   let a = wide_shift_sticky(product, u32(exponent - product_exponent));
   let b = wide_shift_sticky(vec2(0u, significand_of(z) << 6u), u32(exponent - addend_exponent));
   let sum = wide_add(wide_negate_if(has_sign(x) != has_sign(y), a), wide_negate_if(has_sign(z), b));
-  let size = times_power_of_two(wide_unsigned_to_float(wide_magnitude(sum)), exponent);
-  return negate_if(wide_has_sign(sum), size);
+  let dropped = select(0u, 40u - min(wide_leading_zeros(wide_magnitude(sum)), 40u), is_for_half);
+  let size = wide_unsigned_to_float(wide_shift_sticky(wide_magnitude(sum), dropped));
+  return negate_if(wide_has_sign(sum), times_power_of_two(size, exponent + i32(dropped)));
 }

@@ -3,21 +3,22 @@
 
 const HALF_PI = 1.57079633;
 
-// The 32 bits of 2 / pi that start at a place; the binary point is before place 32.
-fn two_over_pi(place: u32) -> u32 {
-  var words = array(
-    0u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u, 0x3c439041u, 0xfe5163abu
-  );
-  return wide_shift_left(vec2(words[place / 32u + 1u], words[place / 32u]), place % 32u).y;
+// The 96 bits of 2 / pi that start at a place up to 159; the binary point is before place 32.
+fn two_over_pi(place: u32) -> vec3<u32> {
+  var words = vec4(0u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u);
+  words = select(words, vec4(words.yzw, 0xf534ddc0u), place >= 32u);
+  words = select(words, vec4(words.yzw, 0xdb629599u), place >= 64u);
+  words = select(words, vec4(words.yzw, 0x3c439041u), place >= 96u);
+  words = select(words, vec4(words.yzw, 0xfe5163abu), place >= 128u);
+  return (words.xyz << vec3(place % 32u)) | ((words.yzw >> vec3(1u)) >> vec3(31u - place % 32u));
 }
 
 // Payne and Hanek's reduction: |x| in quarter turns, modulo 4, with 62 bits after the point. The
 // bits of 2 / pi that are skipped add only whole turns. For |x| >= 1/2.
 fn quarter_turns(x: f32) -> vec2<u32> {
   let m = significand_of(x);
-  let place = u32(max(exponent_of(x) + 30i, 0i));
-  let ends = vec2(full_product(m, two_over_pi(place + 64u)).y, m * two_over_pi(place));
-  return wide_add(ends, full_product(m, two_over_pi(place + 32u)));
+  let bits = two_over_pi(u32(max(exponent_of(x) + 30i, 0i)));
+  return wide_add(vec2(full_product(m, bits.z).y, m * bits.x), full_product(m, bits.y));
 }
 
 // Taylor's series, on what is left after the nearest number of quarter turns.
@@ -25,7 +26,10 @@ fn sine_and_cosine(x: f32) -> vec2<f32> {
   let turns = quarter_turns(x);
   let is_small = abs(x) < 0.5;
   let quadrant = select((turns.y + 0x20000000u) >> 30u, 0u, is_small);
-  let r = select(wide_to_float(wide_shift_left(turns, 2u)) * (HALF_PI * 0x1p-64), abs(x), is_small);
+  let rest = wide_shift_left(turns, 2u);
+  let size = wide_magnitude(rest);
+  let reduced = (f32(size.y) + f32(size.x) * 0x1p-32) * (HALF_PI * 0x1p-32);
+  let r = select(negate_if(wide_has_sign(rest), reduced), abs(x), is_small);
   let q = r * r;
   let s = r * (1.0 - q * (1.0 / 6.0 - q * (1.0 / 120.0 - q * (1.0 / 5040.0 - q / 362880.0))));
   let c = 1.0 - q * (0.5 - q * (1.0 / 24.0 - q * (1.0 / 720.0 - q / 40320.0)));
