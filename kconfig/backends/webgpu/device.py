@@ -10,17 +10,23 @@ import numpy as np
 from kconfig.backends.job import Execution, Job
 from kconfig.backends.webgpu import adapter
 from kconfig.backends.webgpu.launch import chunk_parameters
+from kconfig.backends.webgpu.module import module_text
 from kconfig.backends.webgpu.program import Dispatch, Program, upload
-from kconfig.backends.webgpu.shader import Binding, Shader, make_shader, module_text
+from kconfig.backends.webgpu.shader import Binding, Shader, make_shader
 from kconfig.kernel.computation import CannotRunError
 from kconfig.schedule.arrays import Array
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.split import Box
 from kconfig.targets.target import Target
 
-_SOFTWARE_LOOP_LIMIT = 65535
-"""llvmpipe ends a thread's loops in silence after this many iterations in all."""
-_DTYPES = {"f32": np.float32, "f16": np.float16, "i32": np.int32, "u32": np.uint32}
+_DTYPES = {
+    "f32": np.float32,
+    "f16": np.float16,
+    "i32": np.int32,
+    "u32": np.uint32,
+    "i16": np.int16,
+    "i8": np.int8,
+}
 _PACKING = {"f32": "<f", "i32": "<i", "u32": "<I"}
 _POISON = {4: 0x7FC5EAD1, 2: 0x7EAD}
 """By size, a NaN that no arithmetic gives. An output that still holds it was never written."""
@@ -35,9 +41,9 @@ class WgpuBackend:
 
     def prepare(self, job: Job, case: Case, chunks: Sequence[Box] = ()) -> "Prepared":
         shader = make_shader(job.computation, case, in_chunks=bool(chunks))
-        text = module_text([shader.text])
+        text = module_text([shader])
         values = _parameter_values(shader, job)
-        self._check(shader, text, values)
+        self._check(shader, case, values)
         nest = job.computation.root.nest
         whole = Box.of((0, job.extents(nest)[loop]) for loop in nest.parallel_loops)
         dispatches = [
@@ -58,20 +64,16 @@ class WgpuBackend:
             unwritten = {n: mask & unwritten[n] for n, mask in prepared.unwritten().items()}
         return Execution(outputs, seconds, unwritten)
 
-    def _check(self, shader: Shader, text: str, values: Mapping[str, float]) -> None:
+    def _check(self, shader: Shader, case: Case, values: Mapping[str, float]) -> None:
         """For what wgpu would not report, or not in so many words."""
         if shader.workgroup_bytes > (limit := self.device.limits[adapter.SHARED_BYTES]):
             needs = f"it needs {shader.workgroup_bytes} bytes of workgroup memory"
             raise CannotRunError(f"{needs}, but {self.name} has {limit}")
-        if text.startswith("enable f16") and "shader-f16" not in self.device.features:
+        if shader.uses_f16 and "shader-f16" not in self.device.features:
             raise CannotRunError(f"it computes in f16, which {self.name} lacks")
-        iterations = shader.loop_iterations(values)
-        if iterations > _SOFTWARE_LOOP_LIMIT and adapter.is_software_vulkan():
-            raise CannotRunError(
-                f"each thread loops {iterations} times, but software Vulkan stops loops in silence "
-                f"after {_SOFTWARE_LOOP_LIMIT}: give the reduction more threads or a longer step, "
-                "or take a GPU or the simulator"
-            )
+        for target, name in (adapter.local_target(), self.name), (case.target, case.target.name):
+            if target.max_loop_iterations is not None:
+                shader.iterations.refuse_past(target.max_loop_iterations, values, name)
 
 
 class Prepared:
@@ -88,10 +90,10 @@ class Prepared:
         self._has_run = False
 
     def _content(self, binding: Binding) -> Array:
-        dtype = np.dtype(_DTYPES[binding.scalar_type])
         source = binding.starts_as if binding.is_output else binding.tensor
         if source is not None:
-            return np.asarray(self._job.inputs[source]).astype(dtype, copy=False)
+            return buffer_content(self._job.inputs[source], binding.scalar_type)
+        dtype = np.dtype(_DTYPES[binding.scalar_type])
         count = prod(self._job.shapes[binding.tensor])
         return np.full(count, self._poison[dtype.itemsize], f"u{dtype.itemsize}")
 
@@ -137,6 +139,16 @@ class Prepared:
             tensor: array.view(f"u{array.itemsize}") == self._poison[array.itemsize]
             for tensor, array in self._stored().items()
         }
+
+
+def buffer_content(values: Array, scalar_type: str) -> Array:
+    if scalar_type == "i4":
+        halves = np.append(values.ravel(), [0] * (values.size % 2)).astype(np.int8) & 0xF
+        return np.asarray(halves[::2] | halves[1::2] << 4)
+    content = np.asarray(values).astype(_DTYPES[scalar_type], copy=False)
+    if values.dtype == np.int64 and not np.array_equal(content, values):
+        raise CannotRunError("an index in a tensor does not fit the 32 bits of a shader")
+    return content
 
 
 def _parameter_values(shader: Shader, job: Job) -> dict[str, float]:

@@ -1,12 +1,14 @@
 """The value of any tensor's element: loaded, or computed on the spot by the ops fused in."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from kconfig.backends.webgpu import scalars
+from kconfig.backends.webgpu.arithmetic import Arithmetic
 from kconfig.backends.webgpu.arrays import Arrays
-from kconfig.backends.webgpu.code import Code, Conditions
+from kconfig.backends.webgpu.code import Code, Conditions, chosen
 from kconfig.backends.webgpu.frame import Point, subscripts
 from kconfig.backends.webgpu.linear import Linear
 from kconfig.backends.webgpu.memory import Store
@@ -39,7 +41,10 @@ Place = tuple[Linear, ...]
 class Values:
     def __init__(self, code: Code, computation: Computation, arrays: Arrays) -> None:
         self._code, self._computation, self._arrays = code, computation, arrays
+        self.arithmetic = Arithmetic(code)
         self._held: dict[tuple[int, Place], str] = {}
+        self.is_void: str | None = None
+        """A condition under which floats are written as NaN, and other results not at all."""
         self.starts_as: dict[int, int] = {}
         """For each output that is updated in place, the input that its buffer must hold first."""
         if len(computation.ops) > _MOST_FUSED_OPS:
@@ -78,11 +83,7 @@ class Values:
         if op is computation.root or point is None:
             raise CannotRunError(_SECOND_PASS)
         (value,) = self.body(op.results[position : position + 1], point, self.reader(op, point))
-        return self.named("fused", value)
-
-    def named(self, stem: str, value: str) -> str:
-        """For a value that is used more than once, and reads no `var` that is still to change."""
-        return self._code.let(stem, scalars.unwrapped(value)) if " " in value else value
+        return self.arithmetic.named("fused", value)
 
     def reader(self, op: Op, point: Point) -> Callable[[int], str]:
         """Gives each operand's element before the op has run."""
@@ -109,8 +110,8 @@ class Values:
         for each in order:
             arguments = [texts[argument] for argument in each.arguments]
             text = self._expression(each, arguments, point, operand)
-            if " " in text and (uses[each] > 1 or len(text) > _LONGEST_NESTED):
-                text = self._code.declare("value", scalars.unwrapped(text))
+            if uses[each] > 1 or len(text) > _LONGEST_NESTED:
+                text = self.arithmetic.named("value", text, reads_variables=True)
             texts[each] = text
         return [texts[result] for result in results]
 
@@ -118,10 +119,7 @@ class Values:
         self, each: Expression, arguments: list[str], point: Point, operand: Callable[[int], str]
     ) -> str:
         if each.name not in (OPERAND, CONSTANT, INDEX, EXTRACT):
-            if all(map(scalars.is_literal, arguments)):
-                # WGSL would work it out while parsing, and refuse an overflow or an infinity.
-                arguments[0] = self._code.let("constant", arguments[0])
-            return scalars.template(each).format(*arguments)
+            return self.arithmetic.apply(each, arguments)
         assert isinstance(each.detail, int | float)
         if each.name == CONSTANT:
             return scalars.literal(each.detail, each.element)
@@ -138,16 +136,29 @@ class Values:
         stores: dict[int, list[Store]] = defaultdict(list)
         for point, values, conditions in results:
             for output, value in zip(outputs, values, strict=True):
-                self._held[output.tensor, subscripts(output, point)] = self.named("result", value)
+                self._held[output.tensor, subscripts(output, point)] = self.arithmetic.named(
+                    "result", value
+                )
             for tensor, place in self._places(point).items():
                 self._held[tensor, place] = value = self.element(tensor, place)
                 if tensor in self._computation.outputs:
-                    stores[tensor].append(Store(place, value, conditions))
+                    stores[tensor].append(
+                        self._unless_void(tensor, Store(place, value, conditions))
+                    )
             self._held.clear()
         for tensor in self._computation.outputs:
             if tensor not in stores:
                 raise CannotRunError(_SECOND_PASS)
             self._arrays.buffers[tensor].store(stores[tensor])
+
+    def _unless_void(self, tensor: int, store: Store) -> Store:
+        element = self._computation.tensors[tensor].element
+        if self.is_void is None:
+            return store
+        if not element.is_float:
+            return store._replace(conditions=(*store.conditions, f"!{self.is_void}"))
+        nan = scalars.literal(math.nan, element)
+        return store._replace(value=chosen((self.is_void,), nan, store.value))
 
     def _places(self, point: Point) -> dict[int, Place]:
         """The element of each computed tensor that falls to this point of the root alone."""
