@@ -85,7 +85,9 @@ class _Draw:
             at = self.random.randrange(len(entries["workgroup"]))
             entries["workgroup"][at] *= self.pick(3, 8, 16)
         if self.slip == "loop":  # A size lands on a loop that its list is not meant for.
-            keys = [key for key in ("workgroup", "reduction", "thread", "subgroup") if key in entries]
+            keys = [
+                key for key in ("workgroup", "reduction", "thread", "subgroup") if key in entries
+            ]
             sizes = entries[self.pick(*keys)]
             sizes[self.random.randrange(len(sizes))] = self.pick(0, 1, 2, 4)
         if self.slip == "length":

@@ -48,7 +48,7 @@ class _Runner:
         outcomes, arguments = self._loaded.result.outcomes, self._arguments
         refused = (each.site for each in outcomes if each.has_config and not each.case)
         could_run = any(site and site.stated().case for site in refused)
-        if self._failed and not (arguments.allow_illegal and could_run or arguments.iree_default):
+        if self._failed and not ((arguments.allow_illegal and could_run) or arguments.iree_default):
             if could_run:
                 self._say(None, Level.NOTE, "--allow-illegal runs the config all the same")
             return 1

@@ -118,9 +118,14 @@ def _check_copy_of_initial_value(tiling: Tiling, promotes_result: bool) -> Itera
     yield rules.TILE_DISTRIBUTION.broken_if(
         is_unbounded, start + ", in a part of dynamic size: IREE 3.14 cannot compile that"
     )
-    is_cut = any_of(negate(tiling.varies(d)) & (tiling.tile[d] % tiling.vector[d] != 0) for d in nest.parallel_loops)
+    is_cut = any_of(
+        negate(tiling.varies(d)) & (tiling.tile[d] % tiling.vector[d] != 0)
+        for d in nest.parallel_loops
+    )
     is_cut = is_cut | (_count_of_pieces_varies(tiling) & (not _is_open_ended(tiling)))
-    needs_buffer = is_cut & (any_of(tiling.trips(d) > 1 for d in nest.reduction_loops) | promotes_result)
+    needs_buffer = is_cut & (
+        any_of(tiling.trips(d) > 1 for d in nest.reduction_loops) | promotes_result
+    )
     # IREE vectorises a convolution only as a plain product: whole, unit steps of the window.
     windows = window_loops(nest)
     terms = [term for operand in nest.inputs for index in operand.indices for term in index.terms]
@@ -156,6 +161,6 @@ def _count_of_pieces_varies(tiling: Tiling) -> Mask:
 
 def _is_laid_out_as_a_fill(tiling: Tiling) -> Mask:
     result = tiling.nest.outputs[0]
-    widths = {loop: _FILL_BITS // result.element.bits for loop in result.loops[-1:]}
+    widths = dict.fromkeys(result.loops[-1:], _FILL_BITS // result.element.bits)
     differs = any_of(tiling.vector[loop] != widths.get(loop, 1) for loop in result.loops)
     return negate(differs) & (result.loops == tiling.nest.parallel_loops)

@@ -300,7 +300,7 @@ def _numbers(attribute: Any, scalar: Scalar, count: int) -> list[Array]:
         raise UnknownOpError("a constant whose value is not in the file")
     if attribute.is_splat:
         return [scalar.of(attribute.get_splat_value().value)] * count
-    if scalar.dtype.kind in "fb" or scalar.fills_bytes and not scalar.is_float:
+    if scalar.dtype.kind in "fb" or (scalar.fills_bytes and not scalar.is_float):
         return list(np.asarray(attribute).astype(scalar.dtype).reshape(count, 1))
     # The bindings give no elements of a type that numpy lacks, but do parse each by itself.
     listed = re.findall(r"[^\[\], ]+", str(attribute).removeprefix("dense<").partition(">")[0])
