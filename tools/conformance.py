@@ -1,16 +1,15 @@
-"""Configures layer shapes and whole models, and has IREE build and confirm the results.
+"""Configures layer shapes and whole models, and executes what IREE builds of them.
 
 python -m tools.conformance workloads TABLE.csv [--targets gfx942 sm_80] [--split-form]
 python -m tools.conformance files MODEL.mlir ...
-python -m tools.conformance random FIRST_SEED COUNT
+python -m tools.conformance random FIRST_SEED COUNT [--cache FOLDER]
 """
 
 import argparse
-import os
+import operator
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from kconfig.passes.driver import Result
 from kconfig.targets.parse import parse_target
 from kconfig.targets.target import Target
 from tools import compare, random_programs, workload_table
+from tools.execution import Executed, Status, dynamic_size, execute, execute_each, in_parallel
 
 Line = tuple[str, list[str]]
 """What to print, and the faults."""
@@ -34,6 +34,7 @@ def check_workload(row: dict[str, str], text: str, target: Target, flat: bool) -
     case, check = cases[0], compare.check_with_iree(result, target)
     tiling = case.tiling
     faults = check.faults + _false_alarms(text, target) + _second_run(result, target)
+    faults += _faults([execute(result.text, target)])
     if flat and case.schedule != case.schedule.flattened():
         faults.append("not flat")
     if _wants_intrinsic(row) and not tiling.intrinsic:
@@ -60,41 +61,48 @@ def check_file(path: Path, target: Target) -> Line:
         check = compare.check_with_iree(result, target, *flags)
         spilling = sum(kernel.spills > 0 for kernel in check.built)
         line += f", {len(check.built)} kernels built, {spilling} spill"
-        return line, faults + check.faults + _false_alarms(text, target, *flags)
+        executed = execute_each(result.text, target)
+        line += f", executed {dict(Counter(str(each.status) for each in executed))}"
+        return line, faults + _faults(executed) + check.faults + _false_alarms(text, target, *flags)
     ours = _failure(result.text, target)
     if ours and (theirs := _failure(text, target)):
         return f"{line}; IREE fails without us too: {theirs}", faults
     return line, faults + [f"IREE fails: {ours}"] * bool(ours)
 
 
-def check_random(seed: int) -> Line:
-    """As written, and where IREE would drop a config set that early, as dispatches."""
-    title, text, target = random_programs.draw(seed)
-    line, flags = f"{seed} {target.name} {title}", []
+def configure_as_advised(text: str, target: Target, as_dispatches: bool = False) -> Result:
+    """As written, or at the later stage that kconfig's diagnostics name."""
     result = compare.configure(text, target)
-    too_early = any("executable-sources" in each.message for each in result.diagnostics)
-    try:
-        if too_early or seed % 2:
-            if too_early:
-                compiler.build(result.text, target)
-            flags = [compare.FROM_DISPATCHES]
-            result = compare.configure(
-                compiler.compile_to("executable-sources", text, target), target
-            )
-        if any("executable-configurations" in each.message for each in result.diagnostics):
-            later = compiler.compile_to("executable-configurations", text, target)
-            flags = ["--compile-from=executable-configurations"]
+    for stage in "executable-sources", "executable-configurations":
+        if as_dispatches or any(stage in each.message for each in result.diagnostics):
+            later, as_dispatches = compiler.compile_to(stage, text, target), False
             result = compare.configure(later, target, overwrite=True)
-        faults = compare.check_with_iree(result, target, *flags).faults
+    return result
+
+
+def check_random(seed: int, cache: Path | None = None) -> Line:
+    title, text, target = random_programs.draw(seed)
+    line, size = f"{seed} {target.name} {title}", dynamic_size(seed)
+    try:
+        result = configure_as_advised(text, target, as_dispatches=seed % 2 == 1)
     except compiler.IreeError as error:
-        faults = [f"IREE fails: {error}"]
-    faults += compare.rules_in(result, Level.ERROR)
-    if not compare.configured_cases(result):
-        line += f" (skipped: {next((o.reason for o in result.outcomes if o.reason), 'no kernel')})"
+        return f"{line} (skipped: IREE forms no dispatch of it: {error})", []
+    if result.failed:
         return line, compare.rules_in(result, Level.ERROR)
-    if faults and _failure(text, target):
-        line += " (IREE fails without us too)"
-    return line, faults
+    if not compare.configured_cases(result):
+        reason = next((each.reason for each in result.outcomes if each.reason), "no kernel")
+        return f"{line} (skipped: {reason})", []
+    executed = execute(result.text, target, size, cache)
+    if executed.status is Status.NOT_RUN:
+        return f"{line} (built, but not executed: {executed.detail})", []
+    if executed.status is not Status.RIGHT:
+        line += f" (with IREE's own config: {execute(text, target, size, cache).status})"
+    return line, _faults([executed])
+
+
+def _faults(executed: list[Executed]) -> list[str]:
+    failed = (each for each in executed if each.status in (Status.WRONG, Status.NOT_BUILT))
+    return [f"{each.status}: {each.detail}" for each in failed]
 
 
 def _failure(text: str, target: Target) -> str:
@@ -135,6 +143,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("inputs", nargs="+")
     parser.add_argument("--targets", nargs="+", type=parse_target)
     parser.add_argument("--split-form", action="store_true", help="configure with flat=false")
+    parser.add_argument("--cache", type=Path, help="keeps the executions from run to run")
     arguments = parser.parse_args(argv)
     jobs: list[Callable[[], Line]]
     if arguments.what == "workloads":
@@ -146,7 +155,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         ]
     elif arguments.what == "random":
         first, count = map(int, arguments.inputs)
-        jobs = [partial(check_random, seed) for seed in range(first, first + count)]
+        jobs = [
+            partial(check_random, seed, arguments.cache) for seed in range(first, first + count)
+        ]
     else:
         targets = arguments.targets or [parse_target("gfx942")]
         jobs = [
@@ -154,13 +165,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             for path in arguments.inputs
             for target in targets
         ]
-    failed = 0
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for line, faults in pool.map(lambda job: job(), jobs):
-            print(line, *(f"\n    FAULT {fault}" for fault in faults), flush=True)
-            failed += bool(faults)
-    print(f"{len(jobs) - failed} passed, {failed} failed")
-    return int(failed > 0)
+    counts: Counter[str] = Counter()
+    for line, faults in in_parallel(operator.call, jobs):
+        print(line, *(f"\n    FAULT {fault}" for fault in faults), flush=True)
+        remark = next((word for word in ("skipped", "not executed") if f"{word}: " in line), None)
+        counts["failed" if faults else remark or "passed"] += 1
+    print(", ".join(f"{count} {word}" for word, count in counts.most_common()))
+    return int(counts["failed"] > 0)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,16 @@
 """Has IREE build a configured program, and executes the code on the emulator."""
 
+import hashlib
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import TypeVar
 
+from kconfig.backends.data.inputs import DEFAULT_SIZE
 from kconfig.backends.host.function_run import Step
 from kconfig.backends.iree.emulator.built import NotBuiltError
 from kconfig.ir.reader import Document
@@ -52,14 +56,28 @@ def steps_of(text: str, target: Target, options: RunOptions) -> list[Step]:
     return FileRun(documents[0], result.outcomes, options).all_steps()
 
 
-def execute(text: str, target: Target, size: int = 37, seed: int = 0) -> Executed:
-    """What became of the worst kernel."""
-    steps = steps_of(text, target, RunOptions("emulator", seed, size))
-    found = [_judged(step) for step in steps if step.execution or step.failure]
-    order = list(Status).index
-    return min(
-        found, key=lambda each: order(each.status), default=Executed(Status.NOT_RUN, "no kernel")
+def execute(
+    text: str, target: Target, size: int = DEFAULT_SIZE, cache: Path | None = None
+) -> Executed:
+    """What became of the worst kernel. The folder `cache` keeps that from run to run."""
+    key = hashlib.sha256(f"{target.name} {size} {text}".encode()).hexdigest()
+    if cache and (cache / key).exists():
+        status, detail = json.loads((cache / key).read_text())
+        return Executed(Status(status), detail)
+    worst = min(
+        execute_each(text, target, size),
+        key=lambda each: list(Status).index(each.status),
+        default=Executed(Status.NOT_RUN, "no kernel"),
     )
+    if cache:
+        cache.mkdir(exist_ok=True)
+        (cache / key).write_text(json.dumps(astuple(worst)))
+    return worst
+
+
+def execute_each(text: str, target: Target, size: int = DEFAULT_SIZE) -> list[Executed]:
+    steps = steps_of(text, target, RunOptions("emulator", size=size))
+    return [_judged(step) for step in steps if step.execution or step.failure]
 
 
 def _judged(step: Step) -> Executed:

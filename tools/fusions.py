@@ -65,7 +65,8 @@ class _Program:
     def start_from_bias(self) -> None:
         """As PyTorch's layers come."""
         kind, bias = tensor(self.shape, self.element), tensor(self.shape[-1:], self.element)
-        spread = f"linalg.broadcast ins(%bias : {bias}) outs(%empty : {kind}) dimensions = {[*range(len(self.shape) - 1)]}"
+        added = [*range(len(self.shape) - 1)]
+        spread = f"linalg.broadcast ins(%bias : {bias}) outs(%empty : {kind}) dimensions = {added}"
         self.text = re.sub(r"%zero = .*\n  %init = .*", f"%init = {spread}", self.text)
         self._add_argument("%bias", bias)
 

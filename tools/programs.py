@@ -77,6 +77,10 @@ def contraction(
     shapes = [[sizes[loop] for loop in operand] for operand in operands]
     if loops:
         return named("contract", shapes, types, " " + maps(loops, *operands))
+    return _product(operands, shapes, types)
+
+
+def _product(operands: Sequence[str], shapes: Sequence[Shape], types: tuple[str, str]) -> str:
     (narrow, wide), factors, body = types, ["%x0", "%x1"], []
     suffix = "i" if wide[0] == "i" else "f"
     if narrow != wide:
@@ -89,9 +93,24 @@ def contraction(
         f"%p = arith.mul{suffix} {', '.join(factors)} : {wide}",
         f"%y = arith.add{suffix} %x2, %p : {wide}",
     ]
-    reduced = "".join(set(form) - set(operands[-1]))
+    reduced = "".join(set("".join(operands)) - set(operands[-1]))
     op = generic(operands, reduced, [narrow, narrow, wide], body)
     return function([tensor(shape, narrow) for shape in shapes[:2]], shapes[2], wide, op)
+
+
+def generic_convolution(
+    form: str, sizes: Mapping[str, int], stride: int, types: tuple[str, str]
+) -> str:
+    """`form` is as "bhwk fkxy bhwf". In the image, x slides along h and y along w."""
+    operands = form.split(" ")
+    shapes = [[sizes[loop] for loop in operand] for operand in operands]
+    subscripts = list(operands[0])
+    for row, window in ("hx", "wy"):
+        at = operands[0].index(row)
+        shapes[0][at] = (sizes[row] - 1) * stride + sizes[window]
+        subscripts[at] = f"{row} * {stride} + {window}"
+    plain, sliding = (f"-> ({', '.join(each)})" for each in (operands[0], subscripts))
+    return _product(operands, shapes, types).replace(plain, sliding, 1)
 
 
 def reduction(form: str, sizes: Mapping[str, Size], element: str, combiner: str = "add") -> str:
@@ -153,14 +172,44 @@ def attention(
     """`mask` is the element type of a mask over queries and keys."""
     operands = ["bmh", "bkh", "bkn", "", *["bmk"] * bool(mask), "bmn"]
     shapes = (batch, queries, head), (batch, keys, head), (batch, keys, head)
-    op = (
-        f"iree_linalg_ext.attention <{maps('bmhkn', *operands)}{PRODUCTS}>"
-        f" {{{CONFIG}}} $ins $outs {{\n  ^bb0(%score: f32):\n"
-        "    iree_linalg_ext.yield %score : f32\n  } -> $result"
-    )
+    op = _attention_op("bmhkn", operands)
     inputs = [*(tensor(shape, element) for shape in shapes), element]
     inputs += [tensor((batch, queries, keys), mask)] if mask else []
     return function(inputs, shapes[0], element, op, fill=False)
+
+
+def grouped_attention(
+    form: str, sizes: Mapping[str, Size], element: str, divisor: int, is_masked: bool
+) -> str:
+    """`form` is as "bgmh bkh bkn bgmn". All dynamic sizes are one multiple of `divisor`."""
+    query, key, value, result = form.split(" ")
+    operands = [query, key, value, "", *[result[:-1] + "k"] * is_masked, result]
+    shapes = [[sizes[loop] for loop in operand] for operand in operands]
+    kinds = [tensor(shape, element) if shape else element for shape in shapes]
+    lengths = [", ".join(["%n"] * shape.count(None)) for shape in shapes]
+    lines = [f"%n = util.assume.int %length<umin = {divisor}, udiv = {divisor}> : index"]
+    given = {}
+    for position, (kind, length) in enumerate(zip(kinds[:-1], lengths, strict=False)):
+        given[f"%sized{position}" if length else f"%in{position}"] = kind
+        tied = f"%sized{position} = flow.tensor.tie_shape %in{position} : {kind}{{{length}}}"
+        lines += [tied] * bool(length)
+    op = _attention_op("".join(dict.fromkeys(result + "hk")), operands)
+    lines += [
+        f"%empty = tensor.empty({lengths[-1]}) : {kinds[-1]}",
+        f"%result = {applied(op, given, '%empty', kinds[-1])}",
+        f"return %result : {kinds[-1]}",
+    ]
+    arguments = "".join(f"%in{position}: {kind}, " for position, kind in enumerate(kinds[:-1]))
+    body = "\n  ".join(lines)
+    return f"func.func @kernel({arguments}%length: index) -> {kinds[-1]} {{\n  {body}\n}}\n"
+
+
+def _attention_op(loops: str, operands: Sequence[str]) -> str:
+    return (
+        f"iree_linalg_ext.attention <{maps(loops, *operands)}{PRODUCTS}>"
+        f" {{{CONFIG}}} $ins $outs {{\n  ^bb0(%score: f32):\n"
+        "    iree_linalg_ext.yield %score : f32\n  } -> $result"
+    )
 
 
 def row_sum(rows: Size, columns: Size, element: str) -> str:

@@ -114,7 +114,8 @@ class _Draw:
 
     def matmul(self) -> _Drawn:
         m, n, k = self.sizes("mnk", **{d: self.pick(64, 128, 256, 384) for d in "mnk"}).values()
-        batch = self.pick([], [], [2], [None if self.irregular else 3])
+        batches: list[list[Size]] = [[], [], [2], [None if self.irregular else 3]]
+        batch = self.pick(*batches)
         types, drawn = self.product("b" * len(batch) + "mnk", "k")
         return programs.matmul(m, n, k, types, batch, self.pick(False, True)), *drawn
 
@@ -283,7 +284,7 @@ class _Draw:
     def reduction_tiles(self, loops: str, reduced: str) -> tuple[_Entries, int]:
         if self.pipeline == "TileAndFuse":
             return self.thread_tiles(loops, reduced)
-        *others, last = loops
+        others, last = list(loops[:-1]), loops[-1]
         lanes = {self.pick(*others): self.pick(1, 1, 4, 16)}
         lanes[last] = self.lanes // prod(lanes.values())
         subgroups = {self.pick(*others): self.pick(1, 1, 2), last: self.pick(1, 1, 2, 3, 4, 8)}

@@ -43,12 +43,16 @@ def draw(seed: int) -> tuple[str, str, Target]:
     makers: list[Callable[[Random], tuple[str, str]]] = [
         *(_matmul, _contraction, _windowed) * 3,
         *(_attention, _reduction) * 2,
+        _permuted_convolution,
+        _grouped_attention,
         _norm,
         _elementwise,
     ]
     maker = random.choice(makers)
     name, text = maker(random)
-    changes, text = ("", text) if maker is _norm else fusions.vary(random, text)
+    changes, text = (
+        ("", text) if maker in (_norm, _grouped_attention) else fusions.vary(random, text)
+    )
     signature = text[text.index("(") : text.index(" ->")].replace("tensor", "")
     title = " ".join(filter(None, (name, signature, changes)))
     return title, programs.with_config(text), named_target(random.choice(TARGETS))
@@ -98,6 +102,28 @@ def _windowed(random: Random) -> tuple[str, str]:
     types = ("f32", "f32") if name.startswith("pooling") else random.choice(_TYPES)
     title = f"{name} stride {stride} dilation {dilation}"
     return title, programs.named(name, shapes, types, within=steps)
+
+
+def _permuted_convolution(random: Random) -> tuple[str, str]:
+    """As the gradients of a convolution come: its dimensions in any order."""
+    image, result = random.choice((("bhwk", "bhwf"), ("bkhw", "bfhw"), ("khwb", "fhwb")))
+    form = f"{image} {random.choice(('kxyf', 'xykf', 'fxyk', 'fkxy', 'kfxy', 'xyfk'))} {result}"
+    sizes = {loop: _size(random, 96 if loop in "fk" else 32) or 2 for loop in "bfhkw"}
+    sizes |= dict.fromkeys("xy", random.choice((2, 3, 3)))
+    stride, types = random.choice((1, 1, 2)), random.choice(_TYPES)
+    return f"convolution {form}", programs.generic_convolution(form, sizes, stride, types)
+
+
+def _grouped_attention(random: Random) -> tuple[str, str]:
+    """As language models have it: several heads, and a length that is a whole number of pages."""
+    form = random.choice(("abgmh akbh akbn abgmn", "abmh abkh abkn abmn", "ambh akbh akbn abmn"))
+    sizes: dict[str, Size] = {loop: random.choice((1, 2, 3, 4)) for loop in "abg"}
+    sizes |= dict.fromkeys("hn", random.choice((32, 64, 128)))
+    sizes |= {loop: random.choice((16, 77, 128)) for loop in "mk"}
+    sizes |= dict.fromkeys(random.choice(("mk", "mk", "m", "k", "a")))
+    divisor, is_masked = random.choice((1, 8, 16, 32)), random.random() < 0.6
+    text = programs.grouped_attention(form, sizes, "f16", divisor, is_masked)
+    return f"attention {form} divisor {divisor}", text
 
 
 def _attention(random: Random) -> tuple[str, str]:

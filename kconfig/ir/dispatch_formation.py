@@ -4,19 +4,20 @@ Outside a dispatch, IREE first folds, merges, reorders and fuses loops. Some of 
 the config and so change what its lists mean; others drop it in silence.
 """
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from math import prod
 
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import Operation
 
 from kconfig.ir.launches import Launch, covers, inits_of, inputs_of, users_of
-from kconfig.ir.ops import op_name, op_text
+from kconfig.ir.ops import op_name
+from kconfig.ir.size_facts import loop_facts, size_facts
 from kconfig.kernel.kernel import Requests
 from kconfig.kernel.nest import Form, Index, LoopNest, Operand
 from kconfig.kernel.roles import WIDENING_CASTS, Kind, is_wide, kind_of, matmul_of
 
+_ATTENTION = "iree_linalg_ext.attention"
 _RESHAPES = "tensor.expand_shape", "tensor.collapse_shape", "tensor.cast"
 _REBUILT = "linalg.transpose", "linalg.copy"
 """IREE replaces these by a new op, or by a plain copy."""
@@ -39,11 +40,13 @@ class LoopView:
 
     nest: LoopNest
     groups: tuple[tuple[int, ...], ...]
-    """For each of its loops, the written op's loops that it stands for."""
+    """For each of its loops, the written loops that it stands for; none if it counts blocks."""
     written: LoopNest
 
     @property
     def described_loops(self) -> str:
+        if self.nest.rank > self.written.rank:
+            return "loops once IREE has split dynamic ones by their known divisors"
         merged = self.nest.rank != self.written.rank
         return (
             "loops once IREE has folded unit loops and merged adjacent ones" if merged else "loops"
@@ -61,6 +64,8 @@ class LoopView:
             return prod(sizes) if sizes else 0
 
         def multiple(group: tuple[int, ...]) -> int:
+            if not group:
+                return 1
             outer = next((at for at, d in enumerate(group) if multiples[d] != 1), len(group) - 1)
             return multiples[group[outer]] * prod(
                 written.extents[d] or 1 for d in group[outer + 1 :]
@@ -108,7 +113,7 @@ def why_config_is_dropped(launch: Launch) -> str | None:
         return f"replaces {name} by another op"
     if 1 in nest.extents:
         return "folds its loops of extent 1"
-    if _mergeable_pair(nest):
+    if any(_mergeable_pairs(nest)):
         return "merges its adjacent loops"
     producers = [value.owner for value in inputs_of(launch.root)]
     if kind_of(nest) is not Kind.CONVOLUTION and any(op in launch.ops for op in producers):
@@ -135,20 +140,43 @@ def detaches_initial_value(launch: Launch) -> bool:
 
 def may_merge_loops(nest: LoopNest) -> bool:
     """Of an op without a config, which protects not even a named contraction."""
-    return _mergeable_pair(nest, if_dynamic=True) is not None
+    return any(_mergeable_pairs(nest, if_dynamic=True))
 
 
 def has_blocked_loops(launch: Launch) -> bool:
-    """Whether a dispatch's dynamic size is a known multiple, which IREE makes a loop of its own."""
+    """Whether a dynamic size is a known multiple, which IREE makes a loop of its own."""
     if launch.function is None or None not in launch.nests[launch.root].extents:
         return False
-    for op in launch.function.walk():
-        size = op.operands[0] if op_name(op).endswith("workload.ordinal") and op.operands else None
-        if isinstance(size, OpResult) and op_name(size.op) == "util.assume.int":
-            facts = op_text(size.op).split("%")[size.index + 1 : size.index + 2]
-            if any(int(n) > 1 for text in facts for n in re.findall(r"udiv = (\d{1,19})", text)):
-                return True
-    return False
+    sized = "workload.ordinal" if launch.is_dispatch else "util.assume.int"
+    sizes = (n for op in launch.function.walk() if op_name(op).endswith(sized) for n in op.results)
+    return any((facts := size_facts(size)) and facts.divisor > 1 for size in sizes)
+
+
+def has_unforeseen_loops(launch: Launch) -> bool:
+    """Whether attention would carry its config over to dynamic loops that kconfig cannot name."""
+    nest = launch.nests[launch.root]
+    if op_name(launch.root) != _ATTENTION:
+        return False
+    dynamic = {loop for loop in nest.parallel_loops if nest.extents[loop] is None}
+    if launch.is_dispatch:
+        return has_blocked_loops(launch) and not dynamic <= loop_facts(launch.root, nest).keys()
+    # A dynamic loop is merged with its neighbour too. Splitting by the divisor undoes only this.
+    merged = _merged_attention(nest).nest
+    return (bool(dynamic) and has_blocked_loops(launch)) or any(
+        merged.extents[inner] is None or inner != outer + 1 or inner in merged.reduction_loops
+        for outer, inner in _mergeable_pairs(merged, if_dynamic=True)
+    )
+
+
+def as_dispatched(launch: Launch, written: LoopNest) -> LoopView:
+    """Attention keeps its config while IREE splits its dynamic rows by their known divisor."""
+    view = as_written(written)
+    facts = loop_facts(launch.root, written) if op_name(launch.root) == _ATTENTION else {}
+    for loop in sorted(facts.keys() & set(written.inputs[0].loops if facts else ()), reverse=True):
+        if facts[loop].divisor > 1 and loop in written.parallel_loops:
+            groups = (*view.groups[:loop], (), *view.groups[loop:])
+            view = LoopView(view.nest.with_blocks(loop, facts[loop].divisor), groups, written)
+    return view
 
 
 def with_row_consumers(
@@ -249,7 +277,7 @@ def _swapped(operand: Operand) -> Operand:
     )
 
 
-def _mergeable_pair(nest: LoopNest, *, if_dynamic: bool = False) -> tuple[int, int] | None:
+def _mergeable_pairs(nest: LoopNest, *, if_dynamic: bool = False) -> Iterator[tuple[int, int]]:
     """Two loops of one type that are neighbours in every operand that has either."""
     candidates = {
         (outer.plain_loop, inner.plain_loop)
@@ -268,15 +296,14 @@ def _mergeable_pair(nest: LoopNest, *, if_dynamic: bool = False) -> tuple[int, i
                 if outer in operand.loops or inner in operand.loops
             )
         ):
-            return outer, inner
-    return None
+            yield outer, inner
 
 
 def _merged_attention(written: LoopNest) -> LoopView:
     groups = [(loop,) for loop, extent in enumerate(written.extents) if extent != 1]
     view = [tuple(group) for group in groups]
     nest = written.with_loops([loop for (loop,) in groups])
-    while pair := _mergeable_pair(nest):
+    while pair := next(_mergeable_pairs(nest), None):
         outer, inner = pair
         size = prod(nest.extents[loop] or 1 for loop in pair)
         extents = [

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from math import prod
 
 from xdsl.ir import Operation
 
@@ -12,6 +13,7 @@ from kconfig.ir.iree_decode import IreeConfig
 from kconfig.ir.iree_default import fault_of_default
 from kconfig.ir.launches import Launch, has_config
 from kconfig.ir.portable_config import SCHEDULE, decode_portable, portable_faults, read_requests
+from kconfig.ir.size_facts import SizeFacts, loop_facts
 from kconfig.ir.stated import (
     LONE_LOWERING,
     NO_OP,
@@ -25,12 +27,18 @@ from kconfig.ir.stated import (
 )
 from kconfig.ir.structure import StructureError
 from kconfig.kernel.kernel import Kernel
-from kconfig.kernel.nest import LoopNest
+from kconfig.kernel.nest import Form, LoopNest
 from kconfig.schedule import rules
 from kconfig.schedule.rules import Finding
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.launch_only import LaunchOnly
 from kconfig.targets.target import Target
+
+_DISPATCHES = "configure the output of `iree-compile --compile-to=executable-sources` instead"
+_LATER_STAGE = (
+    "configure the output of `iree-compile --compile-to=executable-configurations` with "
+    "overwrite=true instead"
+)
 
 
 class Site:
@@ -50,6 +58,8 @@ class Site:
         root = self.assembly.kernel.root
         if self.awaits_dispatch:
             return dispatch_formation.as_iree_reads_it(self.launch, root)
+        if self.target.iree_codegen:
+            return dispatch_formation.as_dispatched(self.launch, root)
         return dispatch_formation.as_written(root)
 
     @property
@@ -70,18 +80,26 @@ class Site:
         return replace(
             kernel,
             requests=self._view.translate(requests),
+            most_terms=self._most_terms(),
             stays_named=self.target.iree_codegen and dispatch_formation.stays_named(self.launch),
             adds_initial_value_last=self.awaits_dispatch
             and dispatch_formation.detaches_initial_value(self.launch),
         )
+
+    def _most_terms(self) -> int | None:
+        nest = self._view.written
+        dynamic = [loop for loop in nest.reduction_loops if nest.extents[loop] is None]
+        facts = loop_facts(self.launch.root, nest) if dynamic else {}
+        limits = [most for loop in dynamic if (most := facts.get(loop, SizeFacts()).most)]
+        return prod(limits) if limits and len(limits) == len(dynamic) else None
 
     def as_written(self, case: Case) -> Case:
         """The same tiles on the op's loops as they stand in the file, for naming regions."""
         view = self._view
         if self.obstacle or view.nest == view.written:
             return case
-        loops = (view.groups[loop][-1] for loop in view.nest.parallel_loops)
-        tiles = dict(zip(loops, case.parallel_tiles, strict=True))
+        pairs = zip(view.nest.parallel_loops, case.parallel_tiles, strict=True)
+        tiles = {view.groups[loop][-1]: tile for loop, tile in pairs if view.groups[loop]}
         workgroup = tuple(tiles.get(loop, 1) or 0 for loop in range(view.written.rank))
         kernel = replace(
             self.assembly.kernel, requests=read_requests(self.launch.root, view.written)
@@ -143,34 +161,35 @@ class Site:
         return replace(stated, faults=(*conflicts, *stated.faults, *dropping))
 
     def dropping(self) -> list[Finding]:
+        launch, stage = self.launch, _LATER_STAGE if self.launch.is_dispatch else _DISPATCHES
+        if why := self.why_loops_are_unknown:
+            return [Finding(rules.CONFIG_DROPPED, f"the sizes may land on other loops: {why}")]
         if self.awaits_dispatch:
-            why = dispatch_formation.why_config_is_dropped(self.launch)
-            stage = "executable-sources` instead"
-        elif not self.function_with_translation and dispatch_formation.has_blocked_loops(
-            self.launch
-        ):
-            why = "splits a dynamic loop by its known divisor"
-            stage = "executable-configurations` with overwrite=true instead"
-        else:
+            why = dispatch_formation.why_config_is_dropped(launch)
+        elif not self.function_with_translation and self.kernel.root.form is not Form.ATTENTION:
+            is_split = dispatch_formation.has_blocked_loops(launch)
+            why = "splits a dynamic loop by its known divisor" if is_split else None
+        if not why:
             return []
-        message = f"IREE is likely to drop this config when it {why}; configure the output of"
-        advice = f"`iree-compile --compile-to={stage}"
-        if why and (
-            unsafe := self.unsafe_default(
-                f"IREE drops any config on this op when it {why}",
-                f"configure the output of {advice}",
-            )
-        ):
-            return [unsafe]
-        return [Finding(rules.CONFIG_DROPPED, f"{message} {advice}")] if why else []
+        unsafe = self.unsafe_default(f"IREE drops any config on this op when it {why}", stage)
+        message = f"IREE is likely to drop this config when it {why}; {stage}"
+        return [unsafe or Finding(rules.CONFIG_DROPPED, message)]
+
+    @property
+    def why_loops_are_unknown(self) -> str | None:
+        if not (self.target.iree_codegen and dispatch_formation.has_unforeseen_loops(self.launch)):
+            return None
+        stage = _LATER_STAGE if self.launch.is_dispatch else _DISPATCHES
+        return f"IREE regroups its dynamic loops before it reads a config; {stage}"
 
     def unsafe_default(self, situation: str, advice: str) -> Finding | None:
         """For an op that is left to IREE, where that is known to go wrong."""
         if self.obstacle or not self.target.iree_codegen or not self.launch.root.results:
             return None
-        fault = fault_of_default(self.kernel, self.target, self.launch.is_dispatch)
-        message = f"{situation}, and IREE's own config for it is wrong ({fault and fault.rule.name}); {advice}"
-        return fault and Finding(rules.UNSAFE_DEFAULT, message)
+        if not (fault := fault_of_default(self.kernel, self.target, self.launch.is_dispatch)):
+            return None
+        wrong = f"IREE's own config for it is wrong ({fault.rule.name})"
+        return Finding(rules.UNSAFE_DEFAULT, f"{situation}, and {wrong}; {advice}")
 
 
 def _launch_conflicts(translations: list[Record], infos: int) -> list[Finding]:

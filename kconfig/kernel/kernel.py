@@ -46,6 +46,8 @@ class Kernel:
     """Whether the root's fill, if it has one, is a constant 0."""
     adds_initial_value_last: bool = False
     """Whether IREE starts the root from zero, and adds its initial value in a consumer."""
+    most_terms: int | None = None
+    """The promised limit on the product of the root's dynamic reduction loops."""
     stays_named: bool = False
     """Whether IREE generates the root's code from its named form, and not from a generic."""
 

@@ -184,3 +184,22 @@ class LoopNest:
             inputs=tuple(map(renumber, self.inputs)),
             outputs=tuple(map(renumber, self.outputs)),
         )
+
+    def with_blocks(self, loop: int, size: int) -> "LoopNest":
+        """A dynamic parallel loop as two: over blocks, and within one. Operands must be plain."""
+
+        def split(operand: Operand) -> Operand:
+            shape: list[Extent] = []
+            loops: list[int] = []
+            for extent, own in zip(operand.shape, operand.loops, strict=True):
+                shape += [None, size] if own == loop else [extent]
+                loops += [loop, loop + 1] if own == loop else [own + (own > loop)]
+            return replace(operand, shape=tuple(shape), indices=tuple(map(Index.of, loops)))
+
+        return replace(
+            self,
+            extents=(*self.extents[: loop + 1], size, *self.extents[loop + 1 :]),
+            reduction_loops=tuple(own + (own > loop) for own in self.reduction_loops),
+            inputs=tuple(map(split, self.inputs)),
+            outputs=tuple(map(split, self.outputs)),
+        )

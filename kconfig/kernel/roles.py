@@ -111,44 +111,6 @@ def attention_matmuls(nest: LoopNest) -> tuple[Matmul, Matmul]:
     return Matmul.of(query, key, scores), Matmul.of(probabilities, value, result)
 
 
-@lru_cache(maxsize=256)
-def implicit_gemm(nest: LoopNest) -> LoopNest | None:
-    """A convolution as a contraction over its parallel loops and one merged reduction loop."""
-    matmul = matmul_of(nest)
-    if matmul is None or not window_loops(nest) or not matmul.rhs.is_plain or not matmul.n:
-        return None
-    if len(nest.reduction_loops) - len(window_loops(nest)) > 1:
-        return None  # IREE 3.14 hangs on more than one channel loop.
-    image, weights, result = matmul.operands
-    reduced = [place for place, d in enumerate(weights.loops) if d in nest.reduction_loops]
-    if not matmul.m or reduced != list(range(reduced[0], reduced[-1] + 1)):
-        return None
-    k = nest.rank
-    sizes = [nest.extents[loop] for loop in nest.reduction_loops]
-    extents = (*nest.extents, None if None in sizes else prod(filter(None, sizes)))
-    renumbered = {loop: new for new, loop in enumerate((*nest.parallel_loops, k))}
-
-    def over(operand: Operand, loops: list[int]) -> Operand:
-        loops = list(dict.fromkeys(loops))
-        indices = tuple(Index.of(renumbered[loop]) for loop in loops)
-        return replace(operand, shape=tuple(extents[loop] for loop in loops), indices=indices)
-
-    # The patches are laid out like the result, with K where it has its channels.
-    channels_first = result.loops.index(matmul.n[-1]) < result.loops.index(matmul.m[-1])
-    patch_loops = [k if d in matmul.n else d for d in result.loops]
-    if not channels_first:
-        patch_loops = [d for d in patch_loops if d != k] + [k]
-    patches = over(image, patch_loops)
-    filters = over(weights, [k if d in nest.reduction_loops else d for d in weights.loops])
-    return replace(
-        nest,
-        extents=tuple(extents[loop] for loop in renumbered),
-        reduction_loops=(renumbered[k],),
-        inputs=(filters, patches) if channels_first else (patches, filters),
-        outputs=(over(result, list(result.loops)),),
-    )
-
-
 def result_matmul(nest: LoopNest) -> Matmul | None:
     """The product that gives the op's result: of attention's two, the second."""
     return attention_matmuls(nest)[1] if nest.form is Form.ATTENTION else matmul_of(nest)

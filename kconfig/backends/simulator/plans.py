@@ -11,6 +11,7 @@ from kconfig.backends.simulator.ownership import Ownership
 from kconfig.backends.simulator.points import Space
 from kconfig.kernel.accumulation import accumulations
 from kconfig.kernel.computation import CannotRunError, Op
+from kconfig.kernel.implicit_gemm import gemm_loops
 from kconfig.kernel.nest import Form, LoopNest
 from kconfig.schedule.arrays import Array, Sizes
 from kconfig.schedule.layout import thread_ids
@@ -70,12 +71,9 @@ def _plain_plan(job: Job, nest: LoopNest) -> Plan:
 def _root_plan(job: Job, case: Case, ids: Array) -> Plan:
     root, strategy, tiling = job.computation.root, case.schedule.strategy, case.tiling
     groups = job.computation.scheduled_loops or tuple((d,) for d in range(root.nest.rank))
-    if tiling.nest != case.kernel.root:  # An implicit GEMM has one loop for all that it sums.
-        nest = case.kernel.root
-        summed = (
-            own for d in nest.inputs[1].loops if d in nest.reduction_loops for own in groups[d]
-        )
-        groups = (*(groups[loop] for loop in nest.parallel_loops), tuple(summed))
+    if tiling.image:
+        merged = gemm_loops(case.kernel.root)
+        groups = tuple(tuple(own for loop in group for own in groups[loop]) for group in merged)
     tile = [own or whole for own, whole in zip(tiling.stated, tiling.tile, strict=True)]
     space = Space(
         groups, job.extents(root.nest), _numbers(tuple(tile)), tiling.nest.reduction_loops

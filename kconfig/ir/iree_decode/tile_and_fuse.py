@@ -4,8 +4,9 @@ from kconfig.ir import structure
 from kconfig.ir.iree_decode.config import IreeConfig, UncheckableError, entries_of
 from kconfig.ir.iree_decode.shared_keys import decode_intrinsic, decode_options
 from kconfig.ir.structure import StructureError
+from kconfig.kernel.implicit_gemm import implicit_gemm
 from kconfig.kernel.kernel import Kernel
-from kconfig.kernel.roles import implicit_gemm, matmul_of
+from kconfig.kernel.roles import matmul_of
 from kconfig.schedule import rules
 from kconfig.schedule.schedule import Strategy
 from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse

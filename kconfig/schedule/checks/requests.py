@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 
+from kconfig.kernel.implicit_gemm import gemm_loops
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import LoopNest
 from kconfig.schedule import rules
@@ -44,23 +45,22 @@ def check_pins(case: Case) -> Iterator[Verdict]:
         yield rules.PIN.broken_if(
             size != wanted, message, what=f"loop {loop}'s tile", wanted=wanted, actual=size
         )
-    # An implicit GEMM steps through all reduction loops as one, so it can meet only one pin.
-    pinned = [requests.tile[loop] for loop in root.reduction_loops if requests.tile]
-    yield rules.PIN.broken_if(
-        tiling.nest.rank != root.rank and sum(map(bool, pinned)) > 1,
-        "the reduction loops' tiles are pinned to {pinned}, but an implicit GEMM has one for all",
-        pinned=pinned,
-    )
+    for group in gemm_loops(root) if requests.tile and tiling.image else ():
+        pinned = [requests.tile[loop] for loop in sorted(group)]
+        yield rules.PIN.broken_if(
+            sum(map(bool, pinned)) > 1,
+            "the reduction loops' tiles are pinned to {pinned}, but an implicit GEMM has one for "
+            "all",
+            pinned=pinned,
+        )
 
 
 def pinned_tiles(kernel: Kernel, nest: LoopNest) -> dict[int, int]:
     """The user's tile sizes by the loops of `nest`: the root's own, or its implicit GEMM's."""
-    root = kernel.root
-    own = dict(zip(root.parallel_loops, nest.parallel_loops, strict=True))
-    if nest.rank == root.rank:
-        own |= zip(root.reduction_loops, nest.reduction_loops, strict=True)
-    pins = enumerate(kernel.requests.tile)
-    return {own.get(loop, nest.rank - 1): size for loop, size in pins if size}
+    root, pins = kernel.root, kernel.requests.tile
+    groups = gemm_loops(root) if nest != root else [(loop,) for loop in range(root.rank)]
+    loops = ((own, loop) for own, group in enumerate(groups) for loop in group)
+    return {own: pins[loop] for own, loop in loops if pins and pins[loop]}
 
 
 def check_split(case: Case) -> Iterator[Verdict]:

@@ -14,6 +14,10 @@ from kconfig.schedule.schedule import Case
 from kconfig.schedule.strategies.tile_and_fuse import TileAndFuse
 from kconfig.schedule.tiling import Tiling
 
+_ANY_SIZE = 2**53 - 1
+"""What IREE assumes of a size without a promise."""
+_MOST_TERMS_THAT_END = 2**32
+"""At a term a nanosecond, one workgroup then takes seconds."""
 _FILL_BITS = 128
 """What each thread writes of a fill that IREE lays out by itself (DerivedConfigUtils.cpp)."""
 
@@ -23,20 +27,24 @@ def check_padding(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
     nest = case.tiling.nest
     for loop in nest.reduction_loops if strategy.padding else ():
         extent = nest.extents[loop]
-        yield rules.ENDLESS_LOOP.broken_if(
+        most = case.kernel.most_terms or _ANY_SIZE
+        ends = most <= _MOST_TERMS_THAT_END
+        yield (rules.EXTRA_TRIPS if ends else rules.ENDLESS_LOOP).broken_if(
             extent is None,
             "reduction loop {loop} is dynamic, and `padding` makes IREE 3.14 run it to its largest "
-            "possible size, 2^53: the kernel never ends",
+            "possible size, {most}: {consequence}",
             loop=loop,
+            most=most if most < _ANY_SIZE else "2^53",
+            consequence="shorter ones take as long" if ends else "the kernel never ends",
         )
-        if extent and not ignores_zeros_on(nest, loop):
+        if not ignores_zeros_on(nest, loop):
             yield rules.PADDED_TERMS.broken_if(
-                extent % strategy.padding[loop] != 0,
+                extent % strategy.padding[loop] != 0 if extent else ends,
                 "`padding` lengthens reduction loop {loop} from {extent} to {padded} with zeros, "
                 "which this op does not ignore: they change its result",
                 loop=loop,
-                extent=extent,
-                padded=round_up(extent, strategy.padding[loop]),
+                extent=extent or "?",
+                padded=round_up(extent or most, strategy.padding[loop]),
             )
     tiling = case.tiling
     for position in nest.loaded_inputs if strategy.padding and not strategy.intrinsic else ():

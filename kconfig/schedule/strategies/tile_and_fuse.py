@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from kconfig.kernel.implicit_gemm import implicit_gemm
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import LoopNest
-from kconfig.kernel.roles import implicit_gemm, matmul_of, window_loops
+from kconfig.kernel.roles import matmul_of, window_loops
 from kconfig.schedule.arrays import (
     Ints,
     Mask,

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from kconfig.kernel.implicit_gemm import implicit_gemm
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form
-from kconfig.kernel.roles import Kind, implicit_gemm, matmul_of, window_loops
+from kconfig.kernel.roles import Kind, matmul_of, window_loops
 from kconfig.schedule.arrays import any_of, maximum, negate, product, select
 from kconfig.schedule.schedule import Schedule
 from kconfig.schedule.strategies.iree_buffers import PREFETCHING
