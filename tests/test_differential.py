@@ -1,9 +1,37 @@
-"""A small slice of the comparison that `tools/differential.py` makes at length."""
+"""Small slices of what `tools/differential.py` and `tools/conformance.py` execute at length."""
 
-from tools import differential
+from pathlib import Path
+
+import pytest
+
+from kconfig.targets.table import named_target
+from tools import compare, conformance, differential
+from tools.execution import Status, execute
+
+pytestmark = pytest.mark.usefixtures("needs_iree")
+AWKWARD = sorted((Path(__file__).parent / "programs" / "awkward").glob("*.mlir"))
 
 
-def test_the_verifier_agrees_with_iree_on_random_configs(needs_iree):
-    rows = differential.run(range(24), cache=None)
-    assert {bool(row.errors) for row in rows} == {True, False}
+def test_the_verifier_agrees_with_the_executed_code_on_random_configs():
+    rows = [differential.judge(seed) for seed in range(20)]
+    assert {row.status for row in rows if not row.errors} >= {Status.RIGHT}
+    assert {row.status for row in rows if row.errors} >= {Status.WRONG}
     assert differential.summarise(rows)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_random_pick_is_right(seed):
+    line, faults = conformance.check_random(seed)
+    assert faults == []
+    assert "skipped" not in line
+    assert "not executed" not in line
+
+
+@pytest.mark.parametrize("path", AWKWARD, ids=lambda path: path.stem)
+def test_the_pick_for_an_awkward_program_is_right(path):
+    text = path.read_text()
+    target = named_target(text.splitlines()[0].removeprefix("// --target "))
+    result = conformance.configure_as_advised(text, target)
+    assert compare.configured_cases(result)
+    executed = execute(result.text, target)
+    assert executed.status is Status.RIGHT, executed.detail

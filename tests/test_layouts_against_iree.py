@@ -223,7 +223,8 @@ def without_unit_dimensions(layout: NestedLayout) -> NestedLayout:
     [
         (FAMILY_MEMBERS[0], "nhwc_hwcf", [1, 1, 32, 64], [1, 1, 32], [1, 1, 1, 2]),
         (FAMILY_MEMBERS[3], "nhwc_fhwc", [1, 1, 32, 64], [1, 1, 32], [1, 1, 2, 2]),
-        (FAMILY_MEMBERS[5], "nchw_fchw", [1, 32, 1, 32], [32, 1, 1], [1, 2, 1, 2]),
+        (FAMILY_MEMBERS[5], "nhwc_hwcf", [1, 1, 32, 32], [1, 1, 32], [1, 1, 2, 2]),
+        (FAMILY_MEMBERS[4], "nchw_fchw", [1, 32, 1, 32], [32, 1, 1], [1, 2, 1, 2]),
     ],
 )
 def test_convolution_layouts_equal_irees(

@@ -9,7 +9,7 @@ from kconfig.backends.iree import compiler
 from kconfig.cli.main import main as kconfig
 from kconfig.ir.diagnostics import Level
 from kconfig.targets.parse import parse_target
-from tools import compare, conformance, fusions, programs
+from tools import compare, fusions, programs
 
 PROGRAMS = Path(__file__).parent / "programs"
 GFX942 = parse_target("gfx942")
@@ -43,14 +43,6 @@ def test_iree_builds_its_own_dispatches_with_our_config(name, stage, needs_iree)
     result = compare.configure(dispatches, GFX942, overwrite=True)
     assert any(case.tiling.intrinsic for case in compare.configured_cases(result).values())
     assert compare.check_with_iree(result, GFX942, f"--compile-from={stage}").faults == []
-
-
-# Masks on two inputs, scratch of attention, a lost multiplier, a scalar sum, dynamic sizes, 3 keys.
-@pytest.mark.parametrize("seed", [8, 132, 166, 253, 308, 309, 320, 1072, 1121])
-def test_iree_builds_awkward_random_programs(seed, needs_iree):
-    line, faults = conformance.check_random(seed)
-    assert "skipped" not in line
-    assert faults == []
 
 
 @pytest.mark.parametrize(

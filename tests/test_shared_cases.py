@@ -17,7 +17,8 @@ from kconfig.schedule.schedule import Case
 from kconfig.targets.parse import parse_target
 from kconfig.targets.table import named_target, target_names
 from kconfig.targets.target import Target
-from tools import compare, workload_table
+from tools import compare, conformance, workload_table
+from tools.execution import Status, execute
 
 REASONS = {
     "axis-limit": "axis-limit",
@@ -199,3 +200,17 @@ def test_model_only_gains_attributes_and_only_once(model: str, shared: Path) -> 
     assert second.text == first.text
     statuses = [Counter(outcome.status for outcome in each.outcomes) for each in (first, second)]
     assert statuses[1]["kept"] == statuses[0]["configured"]
+
+
+def test_each_miscompiled_file_is_refused_and_our_pick_for_it_is_right(shared, needs_iree):
+    paths = sorted((shared / "cases" / "miscompiled").glob("*.mlir"))
+    assert paths
+    for path in paths:
+        text = path.read_text()
+        flags = dict(re.findall(r"--(\w+) (\w+)", text.splitlines()[0]))
+        target = named_target(flags["target"])
+        assert compare.verify(text, target).failed, path.name
+        ours = conformance.configure_as_advised(text, target)
+        assert compare.configured_cases(ours), path.name
+        executed = execute(ours.text, target, int(flags.get("dynamic", 75)))
+        assert executed.status is Status.RIGHT, (path.name, executed.detail)

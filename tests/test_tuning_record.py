@@ -200,3 +200,20 @@ def test_every_candidate_comes_back_from_its_text(name):
                 assert stored_schedule(stored_text(schedule), case.kernel, target) == schedule
                 checked += 1
     assert checked > 30
+
+
+def test_a_winner_that_iree_builds_wrong_gives_way(record):
+    target = named_target("gfx942")
+    lists = (
+        "workgroup = [1, 32, 0], partial_reduction = [0, 0, 8], thread = [1, 1, 1], "
+        "lane_basis = [[1, 32, 2], [0, 1, 2]], subgroup_basis = [[1, 1, 4], [0, 1, 2]]"
+    )
+    winner = (
+        f"lowering_config = #iree_gpu.lowering_config<{{{lists}}}>, "
+        "translation_info = #iree_codegen.translation_info<pipeline = "
+        "#iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1] subgroup_size = 64>"
+    )
+    add(record, "timed", target=target, config=winner, seconds=1)
+    text, said = apply(record, MATMUL, target)
+    assert text == compare.configure(MATMUL, target).text
+    assert "[lost-partial-sums]" in said

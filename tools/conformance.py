@@ -7,6 +7,7 @@ python -m tools.conformance random FIRST_SEED COUNT [--cache FOLDER]
 
 import argparse
 import operator
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
+from kconfig.kernel.roles import Kind
 from kconfig.passes.driver import Result
 from kconfig.targets.parse import parse_target
 from kconfig.targets.target import Target
@@ -72,12 +74,20 @@ def check_file(path: Path, target: Target) -> Line:
 
 def configure_as_advised(text: str, target: Target, as_dispatches: bool = False) -> Result:
     """As written, or at the later stage that kconfig's diagnostics name."""
-    result = compare.configure(text, target)
-    for stage in "executable-sources", "executable-configurations":
-        if as_dispatches or any(stage in each.message for each in result.diagnostics):
-            later, as_dispatches = compiler.compile_to(stage, text, target), False
-            result = compare.configure(later, target, overwrite=True)
+    result = compare.configure(text, target, overwrite=True)
+    if as_dispatches or _advises(result, "executable-sources"):
+        dispatches = compiler.compile_to("executable-sources", text, target)
+        result = compare.configure(dispatches, target, overwrite=True)
+    # Later, attention carries a state of IREE's own, which kconfig cannot check.
+    has_attention = any(each.kind == Kind.ATTENTION for each in result.outcomes)
+    if _advises(result, "executable-configurations|takes it apart") and not has_attention:
+        later = compiler.compile_to("executable-configurations", text, target)
+        result = compare.configure(later, target, overwrite=True)
     return result
+
+
+def _advises(result: Result, pattern: str) -> bool:
+    return any(re.search(pattern, each.message) for each in result.diagnostics)
 
 
 def check_random(seed: int, cache: Path | None = None) -> Line:

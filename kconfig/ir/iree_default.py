@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
 
+from kconfig.kernel.implicit_gemm import implicit_gemm
 from kconfig.kernel.kernel import Kernel, Requests
 from kconfig.kernel.nest import Form, LoopNest
 from kconfig.kernel.roles import Matmul, matmul_of, window_loops
@@ -42,12 +43,15 @@ def fault_of_default(kernel: Kernel, target: Target, is_dispatch: bool) -> Findi
 def _defaults(kernel: Kernel, target: Target) -> Iterator[TileAndFuse]:
     nest = kernel.root
     matmul = matmul_of(nest)
-    parallel, reduced = (
-        tuple(int(d in loops) for d in range(nest.rank))
-        for loops in (nest.parallel_loops, nest.reduction_loops)
-    )
+    parallel, reduced = _ones(nest)
     if windows := window_loops(nest):
-        if not (matmul and matmul.n and fitting_intrinsics(matmul, target)):
+        intrinsics = fitting_intrinsics(matmul, target) if matmul and matmul.n else []
+        if intrinsics and None not in nest.extents and (gemm := implicit_gemm(nest)):
+            parallel, reduced = _ones(gemm)
+            yield TileAndFuse(
+                parallel, reduced, parallel, intrinsics[0], (0, 1), implicit_gemm=True
+            )
+        elif not intrinsics:
             whole = tuple(0 if d in windows else step for d, step in enumerate(reduced))
             yield TileAndFuse(parallel, whole, parallel)
     elif matmul and matmul.inner_loops and _is_matrix(matmul, nest):
@@ -63,6 +67,12 @@ def _defaults(kernel: Kernel, target: Target) -> Iterator[TileAndFuse]:
                 for sizes in _FALLBACKS[target.subgroup_size]
             )
             yield TileAndFuse(tile, reduced, piece)
+
+
+def _ones(nest: LoopNest) -> tuple[tuple[int, ...], ...]:
+    """Tiles of 1 on the parallel loops, and on the reduction loops."""
+    kinds = nest.parallel_loops, nest.reduction_loops
+    return tuple(tuple(int(loop in kind) for loop in range(nest.rank)) for kind in kinds)
 
 
 def _is_matrix(matmul: Matmul, nest: LoopNest) -> bool:

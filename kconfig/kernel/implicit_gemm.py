@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, permutations
 from math import prod
 
 from kconfig.kernel.nest import Extent, Index, LoopNest, Operand
@@ -69,7 +69,8 @@ def _patch_loops(nest: LoopNest) -> tuple[int, ...]:
     loops = [loop for loop in image.loops if loop not in windows]
     channel = next((loop for loop in loops if loop in nest.reduction_loops), None)
     rows = [d for index in image.indices if _slides(nest, index) for d in index.loops if d in loops]
-    for row, window in zip(sorted(rows), windows, strict=False):
+    pairs = ((a, b) for index in image.indices for a, b in permutations(index.loops, 2))
+    for row, window in sorted(pair for pair in pairs if pair[1] in windows):
         if channel is not None and loops.index(channel) > loops.index(row):
             place = loops.index(channel)
         else:

@@ -31,7 +31,7 @@ class Described:
     """What is asked of each size that is left open."""
 
     def kernel(self, tiles: Mapping[int, int] | None = None, times: int = 1) -> Kernel:
-        """The op after a fill. With `tiles`, each open loop has a size that its tile divides."""
+        """The op after a zero fill. With `tiles`, each open loop has a size that its tile divides."""
         extents = list(self.nest.extents)
         for loop, asked in self.open_loops.items() if tiles is not None else ():
             assert tiles is not None
@@ -41,7 +41,8 @@ class Described:
         nest = _resized(self.nest, extents)
         result = nest.outputs[0]
         fill = LoopNest(result.shape, (), (), (_identity(result),), Body((), (None,)))
-        return Kernel(nest, (fill,), frozenset({result.tensor}), len(nest.operands))
+        stored = frozenset({result.tensor})
+        return Kernel(nest, (fill,), stored, len(nest.operands), fills_with_zero=True)
 
 
 def describe(trace: Trace) -> Described:

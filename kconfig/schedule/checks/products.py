@@ -1,5 +1,6 @@
 """What IREE 3.14 gets wrong in a sum of products without an intrinsic, in either pipeline."""
 
+from collections.abc import Iterator
 from itertools import combinations
 
 from kconfig.kernel.kernel import Kernel
@@ -7,6 +8,7 @@ from kconfig.kernel.nest import Operand
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import Sizes, any_of
 from kconfig.schedule.rules import Verdict
+from kconfig.schedule.schedule import Case
 from kconfig.schedule.tiling import Tiling
 
 
@@ -26,3 +28,19 @@ def check_result_order(kernel: Kernel, tiling: Tiling, result: Operand, share: S
         "elements along both: IREE 3.14 then adds terms to each other's sums",
         pair=lambda: swapped[both_wide.index(True)],
     )
+
+
+def check_widened_loads(case: Case) -> Iterator[Verdict]:
+    """LLVM cannot select these for AMD, except where a static buffer's descriptor loads them."""
+    tiling, nest = case.tiling, case.tiling.nest
+    for position, operand in enumerate(nest.inputs if case.target.arch.startswith("gfx") else ()):
+        is_widened = (operand.element.name, nest.accumulator.name) == ("f16", "f32")
+        if is_widened and operand.loops and (None in operand.shape or position in tiling.staged):
+            count = tiling.share[operand.loops[-1]]
+            yield rules.FRAGILE_CONFIG.broken_if(
+                (count >= 5) & (count <= 7),
+                "each thread widens {count} f16 elements of a row of input {position}: IREE 3.14 "
+                "often crashes on that",
+                count=count,
+                position=position,
+            )

@@ -8,10 +8,12 @@ from kconfig.schedule import rules
 from kconfig.schedule.arrays import any_of, is_zero
 from kconfig.schedule.checks.intrinsic import check_intrinsic
 from kconfig.schedule.checks.launch import surplus_threads, whole_subgroups
+from kconfig.schedule.checks.products import check_widened_loads
 from kconfig.schedule.checks.tile_and_fuse_faults import (
     check_accumulator,
     check_padded_result,
     check_padding,
+    check_patch_order,
     check_pieces,
 )
 from kconfig.schedule.rules import Verdict
@@ -31,6 +33,9 @@ def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
         yield check_padded_result(case, strategy)
     else:
         yield from check_accumulator(case, strategy)
+        yield from check_widened_loads(case)
+    if strategy.implicit_gemm:
+        yield check_patch_order(case)
     yield from check_pieces(case, strategy)
     yield from check_padding(case, strategy)
     needed = strategy.threads_needed(case)

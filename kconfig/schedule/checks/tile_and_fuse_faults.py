@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from kconfig.kernel.roles import ignores_zeros_on, sums_float_products, window_loops
 from kconfig.schedule import rules
-from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, round_up
+from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, product, round_up
 from kconfig.schedule.checks.products import check_result_order
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
@@ -62,6 +62,20 @@ def check_padding(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
         "loop {loop} of the convolution is dynamic, and IREE 3.14 cannot compile `padding` on such "
         "an implicit GEMM",
         loop=lambda: dynamic[0],
+    )
+
+
+def check_patch_order(case: Case) -> Verdict:
+    """Over several loops, IREE gathers patches by channel and then by the window's dimensions."""
+    nest, windows = case.kernel.root, window_loops(case.kernel.root)
+    image, weights = ([d for d in each.loops if d in nest.reduction_loops] for each in nest.inputs)
+    gathered = sorted(image, key=windows.__contains__)
+    return rules.PATCH_ORDER.broken_if(
+        len(case.tiling.nest.reduction_loops) > 1 and weights != gathered,
+        "the filter has the reduction loops in the order {weights}, but IREE 3.14 gathers the "
+        "patches of this implicit GEMM in the order {gathered}: weights meet the wrong pixels",
+        weights=weights,
+        gathered=gathered,
     )
 
 
@@ -145,7 +159,9 @@ def _check_copy_of_initial_value(tiling: Tiling, promotes_result: bool) -> Itera
     is_ragged = any_of(tiling.varies(d) for d in nest.reduction_loops) & bool(windows)
     is_scalar = any_of(tiling.tile[d] > 1 for d in windows_left) | is_ragged | is_strided
     yield rules.SHARED_ACCUMULATOR.broken_if(
-        (needs_buffer | is_scalar) & negate(is_unbounded) & (not tiling.staged),
+        ((needs_buffer & (not tiling.staged)) | is_scalar)
+        & negate(is_unbounded)
+        & (product(tiling.workers) > 1),
         start + ", and {cause}, so each thread's copy of its piece needs a buffer: IREE 3.14 "
         "gives all threads the same one",
         cause=lambda: (

@@ -11,14 +11,25 @@ func.func @f(%a: tensor<1000x512xf16>, %b: tensor<512x500xf16>, %c: tensor<1000x
 
 // -----
 
-// A step that does not divide K.
+// So may K alone.
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup_basis = [[2, 2, 1], [0, 1, 2]], reduction = [0, 0, 32]}>,
   translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 func.func @f(%a: tensor<1024x500xf16>, %b: tensor<500x512xf16>, %c: tensor<1024x512xf32>) -> tensor<1024x512xf32> {
-  // expected-warning @below {{reduction loop 2 has 500 elements, which steps of 32 may not divide: IREE 3.14 often fails to compile that [fragile-config]}}
   %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1024x500xf16>, tensor<500x512xf16>) outs(%c : tensor<1024x512xf32>) -> tensor<1024x512xf32>
   return %d : tensor<1024x512xf32>
+}
+
+// -----
+
+// But not K and the rows.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup_basis = [[2, 2, 1], [0, 1, 2]], reduction = [0, 0, 32]}>,
+  translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1] subgroup_size = 64>>
+func.func @f(%a: tensor<1000x500xf16>, %b: tensor<500x512xf16>, %c: tensor<1000x512xf32>) -> tensor<1000x512xf32> {
+  // expected-warning @below {{reduction loop 2 has 500 elements, which steps of 32 may not divide: IREE 3.14 often fails to compile that [fragile-config]}}
+  %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1000x500xf16>, tensor<500x512xf16>) outs(%c : tensor<1000x512xf32>) -> tensor<1000x512xf32>
+  return %d : tensor<1000x512xf32>
 }
 
 // -----
@@ -60,7 +71,7 @@ func.func @f(%a: tensor<1024x?xf16>, %b: tensor<?x512xf16>, %c: tensor<1024x512x
 
 // TileAndFuse on a dynamic loop, with padding.
 #config = #iree_codegen.compilation_info<
-  lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, padding = [64, 64, 32], promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup = [2, 2, 0], reduction = [0, 0, 2]}>,
+  lowering_config = #iree_gpu.lowering_config<{convert_acc_gemm, mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, padding = [64, 64, 32], promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup = [2, 2, 0], reduction = [0, 0, 2]}>,
   translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 func.func @f(%a: tensor<?x512xf16>, %b: tensor<512x512xf16>, %c: tensor<?x512xf32>) -> tensor<?x512xf32> {
   %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<?x512xf16>, tensor<512x512xf16>) outs(%c : tensor<?x512xf32>) -> tensor<?x512xf32>
@@ -83,7 +94,7 @@ func.func @f(%a: tensor<?x512xf16>, %b: tensor<512x512xf16>, %c: tensor<?x512xf3
 
 // A dynamic reduction, with rows that need a mask as well.
 #config = #iree_codegen.compilation_info<
-  lowering_config = #iree_gpu.lowering_config<{workgroup = [4, 0], partial_reduction = [0, 64], lane_basis = [[1, 64], [0, 1]], subgroup_basis = [[1, 1], [0, 1]]}>,
+  lowering_config = #iree_gpu.lowering_config<{workgroup = [4, 0], reduction = [0, 64], lane_basis = [[1, 64], [0, 1]], subgroup_basis = [[1, 1], [0, 1]]}>,
   translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [64, 1, 1] subgroup_size = 64>>
 func.func @f(%x: tensor<510x?xf32>, %y: tensor<510xf32>) -> tensor<510xf32> {
   // expected-warning @below {{tiles of [4, 64] leave more than one loop to be masked: IREE 3.14 often fails to compile that [fragile-config]}}

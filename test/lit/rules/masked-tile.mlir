@@ -91,7 +91,8 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
     mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
-    workgroup = [64, 64, 0], reduction = [0, 0, 4], subgroup = [2, 2, 0], padding = [64, 64, 64]}>,
+    workgroup = [64, 64, 0], reduction = [0, 0, 4], subgroup = [2, 2, 0], padding = [64, 64, 64],
+    convert_acc_gemm}>,
   translation_info = #iree_codegen.translation_info<
     pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 !a = tensor<16x512xf16>

@@ -36,11 +36,13 @@ module attributes {transform.with_named_sequence} {
     %batch, %m, %n, %k = transform.iree.match.contraction %op, lhs_type = f16, rhs_type = f16,
         output_type = f32, indexing_maps = [#a, #b, #c] : !op -> !sizes
     transform.iree.match.dims_equal %m, [512] : !sizes
-    transform.iree.match.dims_equal %n, [512] : !sizes
+    transform.iree.match.dims_equal %n, [500] : !sizes
     transform.iree.match.dims_equal %k, [500] : !sizes
     %config = transform.param.constant #config -> !param
     transform.yield %op, %config : !op, !param
   }
+  // expected-error @below {{loop 0 has ? elements in tiles of 64}}
+  // expected-note @below {{the nearest legal config is}}
   transform.named_sequence @dynamic(%op: !op {transform.readonly}) -> (!op, !param) {
     %batch, %m, %n, %k = transform.iree.match.contraction %op, lhs_type = f16, rhs_type = f16,
         output_type = f32, indexing_maps = [#a, #b, #c] : !op -> !sizes
@@ -203,7 +205,7 @@ module attributes {transform.with_named_sequence} {
     %lhs = transform.get_operand %same[0] : (!op) -> !transform.any_value
     %rhs = transform.get_operand %same[1] : (!op) -> !transform.any_value
     transform.iree.match.cast_compatible_type %lhs = tensor<128x64xf16> : !transform.any_value
-    transform.iree.match.cast_compatible_type %rhs = tensor<32x128xf16> : !transform.any_value
+    transform.iree.match.cast_compatible_type %rhs = tensor<500x128xf16> : !transform.any_value
     %config = transform.param.constant #config -> !param
     transform.yield %op, %config : !op, !param
   }

@@ -1,0 +1,43 @@
+// RUN: kconfig-opt %s --verify-kernel-config --target gfx942 %{cases}
+
+// Only a consumer reads the staged result.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1, 2],
+    workgroup = [64, 64, 0], reduction = [0, 0, 32], subgroup_basis = [[2, 2, 1], [0, 1, 2]]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1] subgroup_size = 64>>
+!a = tensor<64x64xf16>
+!b = tensor<64x64xf16>
+!c = tensor<64x64xf32>
+func.func @f(%a: !a, %b: !b) -> !c {
+  %start = arith.constant 0.0 : f32
+  %empty = tensor.empty() : !c
+  %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
+  // expected-error @below {{promote_operands [0, 1, 2] stages the result, which only a consumer reads: IREE 3.14 then reads it from shared memory before it is complete [promoted-result]}}
+  // expected-note @below {{the nearest legal config}}
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  %1 = linalg.map { arith.mulf } ins(%0, %0 : !c, !c) outs(%empty : !c)
+  return %1 : !c
+}
+
+// -----
+
+// The result stays in registers.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
+    workgroup = [64, 64, 0], reduction = [0, 0, 32], subgroup_basis = [[2, 2, 1], [0, 1, 2]]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1] subgroup_size = 64>>
+!a = tensor<64x64xf16>
+!b = tensor<64x64xf16>
+!c = tensor<64x64xf32>
+func.func @f(%a: !a, %b: !b) -> !c {
+  %start = arith.constant 0.0 : f32
+  %empty = tensor.empty() : !c
+  %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  %1 = linalg.map { arith.mulf } ins(%0, %0 : !c, !c) outs(%empty : !c)
+  return %1 : !c
+}

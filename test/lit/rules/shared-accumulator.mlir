@@ -1,0 +1,37 @@
+// RUN: kconfig-opt %s --verify-kernel-config --target gfx942 %{cases}
+
+// The last piece of each row is cut short.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    workgroup = [8, 32, 0], reduction = [0, 0, 4], thread = [1, 4, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [64, 1, 1] subgroup_size = 64>>
+!a = tensor<16x16xf32>
+!b = tensor<16x50xf32>
+!c = tensor<16x50xf32>
+func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
+  // expected-error @below {{the op accumulates onto data for a consumer, and a piece may be cut short at an edge, so each thread's copy of its piece needs a buffer: IREE 3.14 gives all threads the same one [shared-accumulator]}}
+  // expected-note @below {{the nearest legal config}}
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  %out = tensor.empty() : !c
+  %1 = linalg.map { arith.mulf } ins(%0, %0 : !c, !c) outs(%out : !c)
+  return %1 : !c
+}
+
+// -----
+
+// The initial value is added last.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    convert_acc_gemm, workgroup = [8, 32, 0], reduction = [0, 0, 4], thread = [1, 4, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [64, 1, 1] subgroup_size = 64>>
+!a = tensor<16x16xf32>
+!b = tensor<16x50xf32>
+!c = tensor<16x50xf32>
+func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  %out = tensor.empty() : !c
+  %1 = linalg.map { arith.mulf } ins(%0, %0 : !c, !c) outs(%out : !c)
+  return %1 : !c
+}

@@ -1,0 +1,47 @@
+// RUN: kconfig-opt %s --verify-kernel-config --target gfx942 %{cases}
+
+// Each thread has 2x2 elements of a transposed result.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    workgroup = [16, 16, 0], reduction = [0, 0, 4], thread = [2, 2, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [64, 1, 1] subgroup_size = 64>>
+!a = tensor<32x16xf32>
+!b = tensor<16x32xf32>
+!c = tensor<32x32xf32>
+func.func @f(%a: !a, %b: !b) -> !c {
+  %start = arith.constant 0.0 : f32
+  %empty = tensor.empty() : !c
+  %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
+  // expected-error @below {{the result has loop 1 before loop 0, and each thread computes several elements along both: IREE 3.14 then adds terms to each other's sums [transposed-result]}}
+  // expected-note @below {{the nearest legal config}}
+  %0 = linalg.contract indexing_maps = [
+      affine_map<(m, n, k) -> (m, k)>,
+      affine_map<(m, n, k) -> (k, n)>,
+      affine_map<(m, n, k) -> (n, m)>]
+      {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  return %0 : !c
+}
+
+// -----
+
+// Each thread has one row of it.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    workgroup = [16, 16, 0], reduction = [0, 0, 4], thread = [4, 1, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [64, 1, 1] subgroup_size = 64>>
+!a = tensor<32x16xf32>
+!b = tensor<16x32xf32>
+!c = tensor<32x32xf32>
+func.func @f(%a: !a, %b: !b) -> !c {
+  %start = arith.constant 0.0 : f32
+  %empty = tensor.empty() : !c
+  %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
+  %0 = linalg.contract indexing_maps = [
+      affine_map<(m, n, k) -> (m, k)>,
+      affine_map<(m, n, k) -> (k, n)>,
+      affine_map<(m, n, k) -> (n, m)>]
+      {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  return %0 : !c
+}
