@@ -31,7 +31,7 @@ class Described:
     """What is asked of each size that is left open."""
 
     def kernel(self, tiles: Mapping[int, int] | None = None, times: int = 1) -> Kernel:
-        """The op after a zero fill. With `tiles`, each open loop has a size that its tile divides."""
+        """The op after a zero fill. With `tiles`, each open loop is a multiple of its tile."""
         extents = list(self.nest.extents)
         for loop, asked in self.open_loops.items() if tiles is not None else ():
             assert tiles is not None

@@ -15,6 +15,7 @@ from kconfig.schedule.checks.tile_and_fuse_faults import (
     check_padding,
     check_patch_order,
     check_pieces,
+    check_unfused_copy,
 )
 from kconfig.schedule.rules import Verdict
 from kconfig.schedule.schedule import Case
@@ -31,6 +32,7 @@ def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
         yield from _check_intrinsic_tiles(case, strategy)
         yield from _check_intrinsic_quirks(case, strategy)
         yield check_padded_result(case, strategy)
+        yield check_unfused_copy(case, strategy)
     else:
         yield from check_accumulator(case, strategy)
         yield from check_widened_loads(case)
@@ -55,6 +57,12 @@ def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
         all(is_zero(strategy.piece[loop]) for loop in nest.parallel_loops),
         "no loop is shared out among threads: IREE 3.14 often fails to compile that",
     )
+    for loop in window_loops(nest):
+        yield _FRAGILE.broken_if(
+            case.tiling.is_ragged(loop) & (case.tiling.tile[loop] > 1),
+            "the steps on loop {loop} do not divide the window: IREE 3.14 often fails on that",
+            loop=loop,
+        )
     for loop, extent in enumerate(nest.extents):
         yield _FRAGILE.broken_if(
             extent is None and is_zero(case.tiling.stated[loop]) and bool(strategy.promoted),

@@ -5,6 +5,7 @@ Each was found by executing what IREE built, and is tested in that way.
 
 from collections.abc import Iterator
 
+from kconfig.kernel.nest import Index
 from kconfig.kernel.roles import ignores_zeros_on, sums_float_products, window_loops
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, product, round_up
@@ -48,9 +49,13 @@ def check_padding(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
             )
     tiling = case.tiling
     for position in nest.loaded_inputs if strategy.padding and not strategy.intrinsic else ():
-        loops = (loop for loop in nest.inputs[position].loops if loop in nest.parallel_loops)
+        operand = nest.inputs[position]
+        loops = [loop for loop in operand.loops if loop in nest.parallel_loops]
+        # IREE finds no static size for an image whose rows vary, and leaves it as it is.
+        rows = (loop for loop in loops if Index.of(loop) not in operand.indices)
         yield rules.PRIVATE_INPUT.broken_if(
             any_of(tiling.is_ragged(d) & (strategy.padding[d] > 1) for d in loops)
+            & negate(any_of(tiling.varies(loop) for loop in rows))
             & (position not in tiling.staged),
             "input {position} is padded but not promoted, so IREE 3.14 pads it in a private buffer "
             "of which each thread fills only a part: the rest is read as junk",
@@ -95,6 +100,31 @@ def check_padded_result(case: Case, strategy: TileAndFuse) -> Verdict:
         "the result is padded and starts from {start}: IREE 3.14 cannot compile that{remedy}",
         start="a fill that is not 0" if kernel.starts_from_fill else "data",
         remedy=" without convert_acc_gemm" * (not kernel.starts_from_fill),
+    )
+
+
+def check_unfused_copy(case: Case, strategy: TileAndFuse) -> Verdict:
+    """An intrinsic's copy of the initial value stays in registers only if all loops are fused."""
+    kernel, tiling = strategy.rewritten(case.kernel), case.tiling
+    nest, is_padded = tiling.nest, bool(strategy.padding)
+    has_other_threads = (strategy.threads_needed(case) != case.threads) & bool(tiling.staged)
+    is_built_apart = any_of(
+        bool(tiling.image and tiling.image.tensor == operand.tensor)
+        | (any_of(tiling.is_ragged(loop) for loop in operand.loops) & is_padded)
+        for position, operand in enumerate(nest.inputs)
+        if position not in tiling.staged
+    )
+    return rules.SHARED_ACCUMULATOR.broken_if(
+        (has_other_threads | is_built_apart)
+        & any_of(tiling.trips(loop) > 1 for loop in nest.reduction_loops)
+        & (not (kernel.starts_from_fill or kernel.stores_root)),
+        "the op accumulates onto data for a consumer, and {cause}, so the copy of that data needs "
+        "a buffer: IREE 3.14 does not let the threads share it",
+        cause=lambda: (
+            "a padded or gathered input is not promoted"
+            if is_built_apart
+            else "the workgroup has not one subgroup for each piece"
+        ),
     )
 
 

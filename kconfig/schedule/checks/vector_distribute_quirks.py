@@ -41,6 +41,11 @@ def check_quirks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
         and nest.parallel_loops[-1:] > nest.reduction_loops[:1],
         "partial_reduction is on a loop in front of a parallel one" + _OFTEN_FAILS,
     )
+    yield FRAGILE_CONFIG.broken_if(
+        not strategy.partial
+        and not all(is_zero(strategy.reduction[d]) for d in nest.parallel_loops),
+        "`reduction` tiles a parallel loop" + _OFTEN_FAILS,
+    )
     inputs = (operand for op in (nest, *case.kernel.fused) for operand in op.inputs)
     yield FRAGILE_CONFIG.broken_if(
         bool(tiling.staged) and any(1 < operand.element.bits < 8 for operand in inputs),

@@ -20,6 +20,27 @@ func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
 
 // -----
 
+// Two subgroups for one piece.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
+    workgroup = [32, 32, 0], reduction = [0, 0, 2], subgroup = [2, 2, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [128, 1, 1] subgroup_size = 64>>
+!a = tensor<64x64xf16>
+!b = tensor<64x64xf16>
+!c = tensor<64x64xf32>
+func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
+  // expected-error @below {{the op accumulates onto data for a consumer, and the workgroup has not one subgroup for each piece, so the copy of that data needs a buffer: IREE 3.14 does not let the threads share it [shared-accumulator]}}
+  // expected-note @below {{the nearest legal config}}
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  %out = tensor.empty() : !c
+  %1 = linalg.map { arith.mulf } ins(%0, %0 : !c, !c) outs(%out : !c)
+  return %1 : !c
+}
+
+// -----
+
 // The initial value is added last.
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{

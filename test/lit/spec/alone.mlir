@@ -198,7 +198,7 @@ module attributes {transform.with_named_sequence} {
     %config = transform.param.constant #old -> !param
     transform.yield %op, %config : !op, !param
   }
-  // expected-warning @below {{loop 2 must have both 64 and 32 elements}}
+  // expected-warning @below {{loop 2 must have both 64 and 500 elements}}
   // expected-remark @below {{only the launch limits}}
   transform.named_sequence @at_odds(%op: !op {transform.readonly}) -> (!op, !param) {
     %same = transform.include @is_product failures(propagate) (%op) : (!op) -> !op
