@@ -110,7 +110,7 @@ def test_a_candidate_with_one_wrong_number_gets_no_time(device):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--record", "in.mlir"], "in.mlir:1: this is no tuning record"),
+        (["--record", "notes"], "notes:1: this is no tuning record"),
         (["--record", "later.jsonl"], "has version 2"),
         (["--record", "."], "cannot read the tuning record"),
         (["--backend", "iree"], "IREE takes no config for webgpu"),
@@ -122,6 +122,7 @@ def test_a_candidate_with_one_wrong_number_gets_no_time(device):
 )
 def test_errors_come_before_any_measuring_and_change_no_file(folder, capsys, arguments, message):
     (folder / "later.jsonl").write_text('{"kconfig_record": 2}\n')
+    (folder / "notes").write_text("hours of work\n")
     before = {path: path.read_bytes() for path in folder.iterdir()}
     assert main(["tune", *USUAL, *arguments]) == 1
     assert message in capsys.readouterr().err
@@ -130,7 +131,7 @@ def test_errors_come_before_any_measuring_and_change_no_file(folder, capsys, arg
 
 @pytest.mark.parametrize(
     "arguments",
-    [["--budget", "-1"], ["--budget", "nan"], ["--size", "0"], ["--record", "out.mlir"]],
+    [["--budget", "-1"], ["--budget", "nan"], ["--size", "0"], ["--record", "-"]],
 )
 def test_wrong_usage(folder, arguments):
     with pytest.raises(SystemExit, match="2"):

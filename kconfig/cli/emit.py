@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from kconfig.cli.overwrites import refuse_overwrites
+from kconfig.cli.files import Files
 
 SUMMARY = "write WGSL shaders, or a tuning spec for IREE"
 EXAMPLES = """\
@@ -29,14 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=partial(_run, parser))
 
 
-def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
+def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, files: Files) -> int:
     if arguments.launch is not None and arguments.format != "wgsl":
         parser.error("--launch goes with --format wgsl")
-    refuse_overwrites(parser, arguments, ("--launch", arguments.launch), ("-o", arguments.output))
     if arguments.format == "wgsl":
         from kconfig.cli.emit_wgsl import emit_wgsl
 
-        return emit_wgsl(arguments)
+        return emit_wgsl(arguments, files)
     from kconfig.cli.emit_spec import emit_spec
 
-    return emit_spec(arguments)
+    return emit_spec(arguments, files)

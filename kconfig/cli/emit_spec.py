@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from kconfig import __version__
 from kconfig.cli.dispatches import form_dispatches
+from kconfig.cli.files import Files
 from kconfig.cli.messages import say
-from kconfig.cli.output import write_output
 from kconfig.cli.target_flag import resolve_target
 from kconfig.ir.diagnostics import Diagnostic, InputError, Level
 from kconfig.ir.source import Source, encode
@@ -24,7 +24,7 @@ _SPEC_PATH = "--iree-codegen-tuning-spec-path"
 _LIBRARY = "--iree-codegen-transform-dialect-library"
 
 
-def emit_spec(arguments: argparse.Namespace) -> int:
+def emit_spec(arguments: argparse.Namespace, files: Files) -> int:
     source = Source(arguments.file, "")
     try:
         target = resolve_target(arguments.target)
@@ -36,7 +36,7 @@ def emit_spec(arguments: argparse.Namespace) -> int:
         say(source.render(diagnostic))
     if text is None:
         return 1
-    write_output(arguments.output, encode(text))
+    files.write([(arguments.output, encode(text))])
     return 0
 
 

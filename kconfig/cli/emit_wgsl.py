@@ -8,9 +8,9 @@ from kconfig.backends.webgpu.launch import VERSION, launch_data
 from kconfig.backends.webgpu.module import module_text, own_lines
 from kconfig.backends.webgpu.requirements import DEFAULT_BINDING_BYTES, binding_bytes
 from kconfig.backends.webgpu.shader import SOLE_ENTRY_POINT, Shader, make_shader
+from kconfig.cli.files import Files
 from kconfig.cli.load import configure_file
 from kconfig.cli.messages import say_at
-from kconfig.cli.output import write_outputs
 from kconfig.ir.running.computation import computation_of
 from kconfig.kernel.computation import CannotRunError
 from kconfig.passes.run import Outcome
@@ -21,7 +21,7 @@ _LONGEST_NAME = 40
 """Of the function's name in an entry point, which each of its buffers repeats."""
 
 
-def emit_wgsl(arguments: argparse.Namespace) -> int:
+def emit_wgsl(arguments: argparse.Namespace, files: Files) -> int:
     outcomes = configure_file(arguments.file, arguments.target, record=arguments.tuning_record)
     if outcomes is None:
         return 1
@@ -56,7 +56,7 @@ def emit_wgsl(arguments: argparse.Namespace) -> int:
     if arguments.launch:
         data = {"version": VERSION, "kernels": kernels, "without_shader": refused}
         outputs.insert(0, (arguments.launch, f"{json_text(data)}\n".encode()))
-    write_outputs(outputs)
+    files.write(outputs)
     return 0
 
 

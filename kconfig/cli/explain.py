@@ -4,9 +4,8 @@ A config that is already in the file is judged, explained and set beside kconfig
 The file is not changed. All times are estimates from the cost model."""
 
 import argparse
-from functools import partial
 
-from kconfig.cli.overwrites import refuse_overwrites
+from kconfig.cli.files import Files
 
 SUMMARY = "say what was picked for each kernel, and why"
 EXAMPLES = """\
@@ -21,11 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--target", metavar="T", help="the device (default: the file's own)")
     add("--html", metavar="OUT", help="also write a page that pictures each tile; - for stdout")
     add("--tuning-record", metavar="FILE", help="take the winners that `kconfig tune` measured")
-    parser.set_defaults(run=partial(_run, parser))
+    parser.set_defaults(run=_run)
 
 
-def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
-    refuse_overwrites(parser, arguments, ("--html", arguments.html))
+def _run(arguments: argparse.Namespace, files: Files) -> int:
     from kconfig.cli.explain_file import explain_file
 
-    return explain_file(arguments.file, arguments.target, arguments.html, arguments.tuning_record)
+    return explain_file(arguments, files)

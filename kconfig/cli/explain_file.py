@@ -1,9 +1,10 @@
 """`kconfig explain FILE`: configures the file in memory, and prints what came of each kernel."""
 
+import argparse
 from contextlib import suppress
 
+from kconfig.cli.files import Files
 from kconfig.cli.messages import say, show
-from kconfig.cli.output import write_output
 from kconfig.cli.target_flag import resolve_target
 from kconfig.ir.diagnostics import InputError, Level
 from kconfig.ir.source import Source
@@ -16,15 +17,16 @@ from kconfig.report.explain.subjects import subjects_of
 from kconfig.report.explain.terminal import terminal_text
 
 
-def explain_file(path: str, target: str | None, html: str | None, record: str | None) -> int:
+def explain_file(arguments: argparse.Namespace, files: Files) -> int:
+    path, html = arguments.file, arguments.html
     source = Source(path, "")
     try:
-        device = resolve_target(target)
+        device = resolve_target(arguments.target)
         source = Source.load(path, weights_aside=True)
     except InputError as error:
         say(source.render(error.diagnostic))
         return 1
-    result = process(source, [KernelConfig(record=record)], device)
+    result = process(source, [KernelConfig(record=arguments.tuning_record)], device)
     subjects = subjects_of(result)
     # Remarks and warnings stand in the explanation alone; errors go to stderr as well.
     shown = {str(finding) for subject in subjects for finding in subject.findings}
@@ -44,7 +46,7 @@ def explain_file(path: str, target: str | None, html: str | None, record: str | 
     content = document(source.name, result.target, subjects, headlines)
     if html is not None:
         with suppress(BrokenPipeError):
-            write_output(html, page(content).encode())
-    if html != "-":
+            files.write([(html, page(content).encode())])
+    if not files.takes_stdout:
         show(terminal_text(content).removesuffix("\n"))
     return int(result.failed)

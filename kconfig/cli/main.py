@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from kconfig import __version__
+from kconfig.cli.files import Files, OverwriteError
 from kconfig.cli.messages import discard, fail
 from kconfig.cli.output import OutputError
 from kconfig.kernel.computation import CannotRunError
@@ -34,12 +35,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         try:
             arguments = _parser().parse_args(argv)
-            return int(arguments.run(arguments))
+            files = Files(arguments, rewrites=arguments.rewrites)
+            return int(arguments.run(arguments, files))
         finally:
             if sys.stdout:
                 sys.stdout.flush()
     except (TargetError, SplitError, CannotRunError) as error:
         return fail(error)
+    except OverwriteError as error:
+        return fail(error, 2)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -61,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"kconfig {__version__}")
+    parser.set_defaults(rewrites=False)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _SUBCOMMANDS:
         module = import_module(f"kconfig.cli.{name}")

@@ -11,9 +11,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from kconfig import __version__
+from kconfig.cli.files import Files, OverwriteError
 from kconfig.cli.messages import discard, say
-from kconfig.cli.output import OutputError, write_outputs
-from kconfig.cli.overwrites import refuse_overwrites
+from kconfig.cli.output import OutputError
 
 if TYPE_CHECKING:
     from xdsl.passes import ModulePass
@@ -68,8 +68,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     sys.stderr = sys.stderr or io.StringIO()  # Or print() falls back to stdout.
     parser = _parser()
     arguments = parser.parse_args(argv)
-    outputs = ("--report", arguments.report), ("-o", arguments.output)
-    refuse_overwrites(parser, arguments, *outputs, in_place="-o")
     # Starting OpenBLAS's threads and collecting garbage that never arises would add a third.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
@@ -80,7 +78,9 @@ def main(argv: Sequence[str] | None = None) -> int:
                 parser, passes, "kernel-config", "--tuning-record", record=arguments.tuning_record
             )
         _check_spec_usage(parser, arguments, passes)
-        return _run(arguments, passes)
+        return _run(arguments, passes, Files(arguments, passes, rewrites=True))
+    except OverwriteError as error:
+        parser.error(str(error))
     except BrokenPipeError:
         discard(sys.stdout)
         return 1
@@ -136,7 +136,7 @@ def _check_spec_usage(
         parser.error("--split-input-file does not go with --tuning-spec; give the spec as FILE")
 
 
-def _run(arguments: argparse.Namespace, passes: list["ModulePass"]) -> int:
+def _run(arguments: argparse.Namespace, passes: list["ModulePass"], files: Files) -> int:
     from kconfig.cli.target_flag import resolve_target
     from kconfig.passes.driver import process
     from kconfig.targets.target import TargetError
@@ -159,11 +159,13 @@ def _run(arguments: argparse.Namespace, passes: list["ModulePass"]) -> int:
     if not _show(source, result.diagnostics):
         return 1
     if not is_spec and arguments.tuning_spec is None:
-        return _write(arguments, source, result)
-    return _run_spec(arguments, replace(source, text=result.text), target or result.target)
+        return _write(arguments, files, source, result)
+    return _run_spec(arguments, files, replace(source, text=result.text), target or result.target)
 
 
-def _run_spec(arguments: argparse.Namespace, model: "Source", target: "Target") -> int:
+def _run_spec(
+    arguments: argparse.Namespace, files: Files, model: "Source", target: "Target"
+) -> int:
     """The output is FILE's text, and the report has the model's ops with the spec applied."""
     from kconfig.cli.dispatches import form_dispatches
     from kconfig.ir.diagnostics import Level
@@ -187,7 +189,7 @@ def _run_spec(arguments: argparse.Namespace, model: "Source", target: "Target") 
     if not all([_show(model, said), _show(spec, result.diagnostics)]):
         return 1
     written = spec if is_spec else model
-    return _write(arguments, written, replace(result, text=written.text))
+    return _write(arguments, files, written, replace(result, text=written.text))
 
 
 def _load(path: str) -> "Source | None":
@@ -208,7 +210,7 @@ def _show(source: "Source", diagnostics: list["Diagnostic"]) -> bool:
     return all(diagnostic.level != "error" for diagnostic in diagnostics)
 
 
-def _write(arguments: argparse.Namespace, source: "Source", result: "Result") -> int:
+def _write(arguments: argparse.Namespace, files: Files, source: "Source", result: "Result") -> int:
     from kconfig.report.kernels import report_json
 
     outputs = [(arguments.output, source.encoded(result.text))]
@@ -216,7 +218,7 @@ def _write(arguments: argparse.Namespace, source: "Source", result: "Result") ->
         report = json.dumps(report_json(result.target, result.outcomes), indent=2)
         outputs.insert(0, (arguments.report, source.encoded(report + "\n")))
     try:
-        write_outputs(outputs)
+        files.write(outputs)
     except OutputError as error:
         return _fail(f"{error.filename}: error: cannot write: {error.strerror}")
     return 0

@@ -1,75 +1,133 @@
-"""Writes what a command has made."""
+"""Writes a set of outputs, all of them or none."""
 
 import errno
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 Data = bytes | Iterable[bytes | memoryview]
+
+_DESCRIPTOR_FOLDERS = "/dev/fd", "/proc/self/fd", "/proc/thread-self/fd"
+_MOST_LINKS = 40
+"""As many as Linux follows in one path."""
+_MOST_DESCRIPTOR_DIGITS = 9
+"""A descriptor is a C int."""
 
 
 class OutputError(OSError):
     """Its `filename` is the name that the user gave, and never the draft's."""
 
 
+def descriptor_of(name: str) -> int | None:
+    """For a name such as /dev/stdout. Opening that anew would empty the file behind it."""
+    folders = set(map(os.path.realpath, _DESCRIPTOR_FOLDERS))
+    with suppress(OSError):  # Raised by the first name that is no link.
+        for _ in range(_MOST_LINKS):
+            folder, last = os.path.split(name)
+            is_number = last.isdecimal() and len(last) <= _MOST_DESCRIPTOR_DIGITS
+            if is_number and os.path.realpath(folder) in folders:
+                return int(last)
+            name = os.path.join(folder, os.readlink(name))
+    return None
+
+
 def write_output(name: str, data: Data) -> None:
-    write_outputs([(name, data)])
+    with staged([(name, data)]):
+        pass
 
 
-def write_outputs(outputs: Iterable[tuple[str, Data]]) -> None:
-    """Files appear once all are written, so a failure leaves the old ones, and never half a set."""
-    with ExitStack() as drafts:
-        for number, (name, data) in enumerate(outputs):
-            drafts.enter_context(_errors_naming(name))
+@contextmanager
+def staged(outputs: Iterable[tuple[str, Data]]) -> Iterator[None]:
+    """Drafts the files and writes the streams. On a clean exit the drafts take their places.
+
+    Raises `OutputError`, or `BrokenPipeError` once the files are there.
+    """
+    drafts, streams = [], []
+    with ExitStack() as cleanup:
+        for name, data in outputs:
             pieces = [data] if isinstance(data, bytes) else data
-            if _is_plain_file(name):
-                drafts.enter_context(_replacing(Path(name).resolve(), number, pieces))
-            elif not _stream(name, pieces):
-                drafts.close()
-                raise BrokenPipeError
+            with _errors_naming(name):
+                if _is_plain_file(name):
+                    drafts.append(_Draft(name, cleanup))
+                    drafts[-1].write(pieces)
+                else:
+                    streams.append((name, pieces))
+        # A stream cannot be taken back, so it waits until the drafts are whole.
+        were_read = [_stream(name, pieces) for name, pieces in streams]
+        yield
+        _install(drafts)
+    if not all(were_read):
+        raise BrokenPipeError
+
+
+class _Draft:
+    """A file's next content, beside it. A symbolic link stays, and its file is replaced."""
+
+    def __init__(self, name: str, cleanup: ExitStack) -> None:
+        self.name, self._cleanup = name, cleanup
+        self._path = Path(os.path.realpath(name))
+        self._new = self._path.with_name(f".kconfig.{os.urandom(8).hex()}")
+        self._old = self._new.with_name(f"{self._new.name}.old")
+
+    def write(self, pieces: Iterable[bytes | memoryview]) -> None:
+        with self._new.open("xb") as file:
+            self._cleanup.callback(self._new.unlink, missing_ok=True)
+            if self._path.exists():
+                with self._path.open("ab"):  # Refuses a read-only file, which renaming would not.
+                    self._new.chmod(self._path.stat().st_mode)
+            file.writelines(pieces)
+
+    def install(self, undo: ExitStack | None) -> None:
+        if undo is not None and self._path.exists():
+            self._path.replace(self._old)
+            undo.callback(self._old.replace, self._path)
+        elif undo is not None:
+            undo.callback(self._path.unlink, missing_ok=True)
+        self._new.replace(self._path)
+
+    def drop_old(self) -> None:
+        self._old.unlink(missing_ok=True)
+
+
+def _install(drafts: Sequence[_Draft]) -> None:
+    """Renaming can fail too, as onto a mount point. The files before it are then put back."""
+    with ExitStack() as undo:
+        for draft in drafts:
+            with _errors_naming(draft.name):
+                draft.install(None if draft is drafts[-1] else undo)
+        undo.pop_all()
+    for draft in drafts:
+        draft.drop_old()
 
 
 def _is_plain_file(name: str) -> bool:
-    is_new = bool(os.path.basename(name)) and not os.path.lexists(name)
-    return name != "-" and (is_new or os.path.isfile(name))
+    if name == "-" or descriptor_of(name) is not None:
+        return False
+    try:
+        os.stat(name)
+    except FileNotFoundError:
+        folder, last = os.path.split(name)
+        return bool(last) and os.path.isdir(folder or os.curdir)
+    return os.path.isfile(name)
 
 
 @contextmanager
 def _errors_naming(name: str) -> Iterator[None]:
     try:
         yield
-    except OutputError:
-        raise
     except OSError as error:
         raise OutputError(error.errno, error.strerror, name) from None
 
 
 def _stream(name: str, pieces: Iterable[bytes | memoryview]) -> bool:
-    """False if the reader has gone, which is no reason to withhold the files before it."""
-    if name == "-" and sys.stdout is None:
-        raise OSError(errno.EBADF, "stdout is closed")
-    try:
-        with open(sys.stdout.fileno() if name == "-" else name, "wb", closefd=name != "-") as out:
+    """False if the reader has gone, which is no reason to withhold the files."""
+    with _errors_naming(name), suppress(BrokenPipeError):
+        if name == "-" and sys.stdout is None:
+            raise OSError(errno.EBADF, "stdout is closed")
+        number = sys.stdout.fileno() if name == "-" else descriptor_of(name)
+        with open(name if number is None else number, "wb", closefd=number is None) as out:
             out.writelines(pieces)
-    except BrokenPipeError:
-        return False
-    return True
-
-
-@contextmanager
-def _replacing(path: Path, number: int, pieces: Iterable[bytes | memoryview]) -> Iterator[None]:
-    """Writes a draft on entry, which takes the file's place on a clean exit."""
-    draft = path.parent / f".kconfig.{os.getpid()}.{number}"
-    file = draft.open("wb")
-    try:
-        with file:
-            if path.exists():
-                with path.open("ab"):  # Refuses a read-only file, which renaming would not.
-                    draft.chmod(path.stat().st_mode)
-            file.writelines(pieces)
-        yield
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        return True
+    return False

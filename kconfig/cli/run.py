@@ -3,8 +3,8 @@
 import argparse
 from functools import partial
 
+from kconfig.cli.files import Files
 from kconfig.cli.numbers import MOST_SIZE, whole_number
-from kconfig.cli.overwrites import refuse_overwrites
 from kconfig.schedule.split import MOST_CHUNKS
 
 SUMMARY = "run the kernels, and check their results"
@@ -37,9 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag("--count", help="print what the emulated code does that costs a GPU time")
     add("--tuning-record", metavar="FILE", help="take the winners that kconfig tune has measured")
     add("--function", metavar="NAME", help="run only this function (default: all)")
-    files = partial(add, action="extend", nargs="+", default=[])
-    files("--input", metavar="A.npy", help="the arguments in order; a scalar may be a number")
-    files("--output", metavar="C.npy", help="where the results go, in order")
+    paths = partial(add, action="extend", nargs="+", default=[])
+    paths("--input", metavar="A.npy", help="the arguments in order; a scalar may be a number")
+    paths("--output", dest="results", metavar="C.npy", help="where the results go, in order")
     add("--seed", type=whole_number(0, 2**63), default=0, metavar="N", help="of random data")
     add(
         "--size",
@@ -58,8 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=partial(_run, parser))
 
 
-def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
-    refuse_overwrites(parser, arguments, *(("--output", path) for path in arguments.output))
+def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, files: Files) -> int:
     if arguments.iree_default or arguments.count:
         if arguments.backend not in (None, "emulator"):
             parser.error("--iree-default and --count need --backend emulator")
@@ -68,4 +67,4 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
         parser.error("--iree-default takes no config from --tuning-record")
     from kconfig.cli.run_file import run_file  # xDSL and numpy take most of a second to import.
 
-    return run_file(arguments)
+    return run_file(arguments, files)

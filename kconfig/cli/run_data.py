@@ -2,14 +2,13 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from tokenize import TokenError
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from kconfig.backends.data.inputs import checked, refuse_if_huge
-from kconfig.cli.output import write_output
 from kconfig.ir.ops import function_name
 from kconfig.ir.running.constants import NUMBER
 from kconfig.ir.running.functions import arguments_of, returned_by, tensor_of
@@ -47,10 +46,11 @@ def output_values(function: Operation, paths: Sequence[str]) -> tuple[SSAValue, 
     return results
 
 
-def write_array(path: str, array: Array) -> None:
+def npy_bytes(array: Array) -> Iterator[memoryview]:
+    """Made only when it is written, so that one result at a time is in memory twice."""
     data = io.BytesIO()
     np.save(data, array)
-    write_output(path, [data.getbuffer()])
+    yield data.getbuffer()
 
 
 def _read(text: str, tensor: Tensor) -> Array:

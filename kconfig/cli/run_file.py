@@ -8,9 +8,10 @@ from xdsl.ir import Operation
 from kconfig.backends.data.inputs import DEFAULT_SIZE
 from kconfig.backends.host.function_run import FROM_STAND_INS, Step
 from kconfig.backends.host.values import UnknownValueError
+from kconfig.cli.files import Files
 from kconfig.cli.load import Loaded, load_file
 from kconfig.cli.messages import fail, say, say_at, show
-from kconfig.cli.run_data import UsageError, output_values, read_inputs, write_array
+from kconfig.cli.run_data import UsageError, npy_bytes, output_values, read_inputs
 from kconfig.ir.diagnostics import InputError, Level
 from kconfig.ir.ops import function_name, op_name, op_offset
 from kconfig.kernel.computation import CannotRunError
@@ -19,7 +20,7 @@ from kconfig.report.runs import counts_text, fault_notes, result_text, some_of
 from kconfig.workflows.run import FileRun, RunOptions
 
 
-def run_file(arguments: argparse.Namespace) -> int:
+def run_file(arguments: argparse.Namespace, files: Files) -> int:
     in_2d = None if arguments.mode is None else arguments.mode == "2d"
     try:
         loaded = load_file(
@@ -30,7 +31,7 @@ def run_file(arguments: argparse.Namespace) -> int:
             record=arguments.tuning_record,
             configures=not arguments.iree_default,
         )
-        return 1 if loaded is None else _Runner(loaded, arguments).run()
+        return 1 if loaded is None else _Runner(loaded, arguments, files).run()
     except (UsageError, InputError) as error:
         return fail(error, 2 if isinstance(error, UsageError) else 1)
     except MemoryError:
@@ -38,8 +39,9 @@ def run_file(arguments: argparse.Namespace) -> int:
 
 
 class _Runner:
-    def __init__(self, loaded: Loaded, arguments: argparse.Namespace) -> None:
-        self._loaded, self._arguments = loaded, arguments
+    def __init__(self, loaded: Loaded, arguments: argparse.Namespace, files: Files) -> None:
+        self._loaded, self._arguments, self._files = loaded, arguments, files
+        self._show = say if files.takes_stdout else show
         self._failed = loaded.result.failed
         self._steps = 0
         self._causes_said = {FROM_STAND_INS}
@@ -70,13 +72,13 @@ class _Runner:
             name = arguments.function.removeprefix("@")
             if not (functions := [each for each in functions if function_name(each) == name]):
                 raise UsageError(f"no function @{name} has a kernel, but these do: {listed}")
-        if len(functions) > 1 and (arguments.input or arguments.output):
+        if len(functions) > 1 and (arguments.input or arguments.results):
             raise UsageError(f"--input and --output need one --function of {listed}")
         return functions
 
     def _run_function(self, function: Operation) -> None:
         arguments = self._arguments
-        results = output_values(function, arguments.output)
+        results = output_values(function, arguments.results)
         host = self._run.host(function, read_inputs(function, arguments.input))
         self._say_what_is_skipped(function)
         for step in self._run.steps(function, host, results):
@@ -91,8 +93,7 @@ class _Runner:
                 raise CannotRunError(
                     f"--output needs the function's results, but {reason}"
                 ) from None
-            for path, array in zip(arguments.output, arrays, strict=True):
-                write_array(path, array)
+            self._files.write(zip(arguments.results, map(npy_bytes, arrays), strict=True))
 
     def _say_what_is_skipped(self, function: Operation) -> None:
         by_reason: dict[str | None, list[Outcome]] = {}
@@ -126,9 +127,9 @@ class _Runner:
                 op, Level.ERROR, f"{op_name(op)} is wrong: {result_text(step)}", fault_notes(step)
             )
         else:
-            show(f"{self._place(op)}: {op_name(op)} {result_text(step)}")
+            self._show(f"{self._place(op)}: {op_name(op)} {result_text(step)}")
         if step.execution.counts:
-            show(counts_text(step.execution.counts))
+            self._show(counts_text(step.execution.counts))
         if step.comparison and (count := step.comparison.not_finite):
             some = f"{count} of its {step.comparison.elements} results"
             self._say(

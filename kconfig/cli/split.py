@@ -4,6 +4,7 @@ import argparse
 import re
 from functools import partial
 
+from kconfig.cli.files import Files
 from kconfig.cli.messages import say
 from kconfig.cli.numbers import NUMBER, whole_number
 from kconfig.report.json_text import json_text
@@ -51,7 +52,7 @@ def _sizes(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(",")))
 
 
-def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
+def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, _: Files) -> int:
     if arguments.file is None:
         if arguments.chunks is None:
             parser.error("--global needs --chunks")

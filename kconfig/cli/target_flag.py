@@ -1,6 +1,7 @@
 """`--target`, which beyond the table's spellings takes `local`: this machine's own adapter."""
 
 from kconfig.targets.parse import parse_target
+from kconfig.targets.table import find_target
 from kconfig.targets.target import Target, TargetError
 
 _LOCAL = "local"
@@ -9,6 +10,10 @@ _LOCAL = "local"
 def resolve_target(text: str | None) -> Target | None:
     """Raises `TargetError`. Only `local` loads wgpu."""
     return None if text is None else named_or_local(text)
+
+
+def names_a_device(text: str) -> bool:
+    return text.strip().lower() == _LOCAL or find_target(text) is not None
 
 
 def named_or_local(text: str) -> Target:

@@ -3,6 +3,7 @@
 import argparse
 from functools import partial
 
+from kconfig.cli.files import Files
 from kconfig.cli.target_flag import named_or_local
 from kconfig.report.json_text import json_text
 from kconfig.report.targets import target_json, target_list_text, target_text
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add_json(action, "--json", default=argparse.SUPPRESS)
 
 
-def _list(arguments: argparse.Namespace) -> int:
+def _list(arguments: argparse.Namespace, _: Files) -> int:
     targets = list(map(named_target, target_names()))
     if arguments.json:
         entries = [target_json(target) for target in targets]
@@ -46,7 +47,7 @@ def _list(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _show(arguments: argparse.Namespace) -> int:
+def _show(arguments: argparse.Namespace, _: Files) -> int:
     target = named_or_local(arguments.target)
     print(json_text(target_json(target)) if arguments.json else target_text(target))
     return 0

@@ -4,8 +4,8 @@ import argparse
 import math
 from functools import partial
 
+from kconfig.cli.files import Files
 from kconfig.cli.numbers import MOST_SIZE, whole_number
-from kconfig.cli.overwrites import refuse_overwrites
 
 SUMMARY = "find the fastest configs by measuring"
 EXAMPLES = """\
@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="what to take each ? as (default: up to 1000)",
     )
-    parser.set_defaults(run=partial(_run, parser))
+    parser.set_defaults(run=partial(_run, parser), rewrites=True)
 
 
 def _seconds(text: str) -> float:
@@ -62,10 +62,9 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"expected a number of seconds, such as 60, not {text!r}")
 
 
-def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> int:
+def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, files: Files) -> int:
     if arguments.record in ("", "-"):
         parser.error("--record needs the name of a file")
-    refuse_overwrites(parser, arguments, ("-o", arguments.output), in_place="-o")
     from kconfig.cli.tune_file import tune_file
 
-    return tune_file(arguments)
+    return tune_file(arguments, files)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from kconfig.cli.files import ChangedError, Files
 from kconfig.cli.messages import fail, say
-from kconfig.cli.output import write_output
 from kconfig.cli.target_flag import resolve_target
 from kconfig.cli.tune_session import Session, Task
 from kconfig.ir.diagnostics import InputError, Level
@@ -28,15 +28,18 @@ from kconfig.search.tuning.records import RecordError, read_record
 from kconfig.targets.target import Target
 
 
-def tune_file(arguments: argparse.Namespace) -> int:
+def tune_file(arguments: argparse.Namespace, files: Files) -> int:
     source = Source(arguments.file, "")
     try:
         source = Source.load(arguments.file, weights_aside=True)
-        return _tune_source(source, arguments)
+        return _tune_source(source, arguments, files)
     except InputError as error:
         say(source.render(error.diagnostic))
     except RecordError as error:
         fail(error)
+    except ChangedError as error:
+        advice = "the same command with --budget 0 applies the measurements to it"
+        fail(f"cannot write {error.filename}: {error.strerror}; {advice}")
     except KeyboardInterrupt:
         kept = f"; {arguments.record} has all measurements, and the next run goes on from there"
         say(f"kconfig: interrupted{kept * os.path.isfile(arguments.record)}")
@@ -44,7 +47,7 @@ def tune_file(arguments: argparse.Namespace) -> int:
     return 1
 
 
-def _tune_source(source: Source, arguments: argparse.Namespace) -> int:
+def _tune_source(source: Source, arguments: argparse.Namespace, files: Files) -> int:
     end = time.monotonic() + arguments.budget
     if not Path(arguments.output).parent.is_dir():
         raise CannotRunError(f"cannot write {arguments.output}: its folder does not exist")
@@ -68,7 +71,7 @@ def _tune_source(source: Source, arguments: argparse.Namespace) -> int:
     _show(source, tuned, (Level.ERROR, Level.WARNING, Level.REMARK))
     if tuned.failed:
         return 1
-    write_output(arguments.output, source.encoded(tuned.text))
+    files.write([(arguments.output, source.encoded(tuned.text))])
     return 0
 
 
