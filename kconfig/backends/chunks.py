@@ -23,10 +23,10 @@ class Scheduled:
         if requests.chunks:
             chunks = chunks_of(job, self.case, requests.chunks, requests.split_in_2d)
         done = self.backend.execute(job, self.case, chunks)
-        name = self.backend.name
-        if not isinstance(self.case.schedule.strategy, Portable):
+        name, is_portable = self.backend.name, isinstance(self.case.schedule.strategy, Portable)
+        if not is_portable:
             name += ", which checks only kconfig's model of the config and not IREE's code"
-        return replace(done, backend=name, chunks=len(chunks))
+        return replace(done, backend=name, chunks=len(chunks), sums_in_f32=is_portable)
 
 
 def chunks_of(job: Job, case: Case, count: int, in_2d: bool = False) -> list[Box]:

@@ -21,6 +21,10 @@ class Job:
     """By tensor, for each of `computation.inputs`."""
     shapes: tuple[tuple[int, ...], ...]
     """Of every tensor, with the dynamic sizes filled in."""
+    is_random: bool = False
+    """Whether kconfig drew its tensors, so that a sum's terms are in no special order."""
+    sums_in_f32: bool = False
+    """Whether the device is held to f32 in sums of f16, softmax and attention, as shaders are."""
 
     def extents(self, nest: LoopNest) -> tuple[int, ...]:
         sizes = {
@@ -67,6 +71,8 @@ class Execution:
     hazards: Sequence[Hazard] = ()
     sample: Sample | None = None
     counts: "Counts | None" = None
+    sums_in_f32: bool = False
+    """What the back end promises; see `Job`."""
 
 
 class Executor(Protocol):

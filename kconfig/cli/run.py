@@ -17,7 +17,7 @@ examples:
   kconfig run tuned.mlir --allow-illegal
 
 A config in the file is kept, and a kernel without one gets one. Without --input the
-arguments are random. The exit status is 1 if a result is wrong."""
+arguments are random. The exit status is 1 if a result is wrong or cannot be judged."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

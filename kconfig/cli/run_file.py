@@ -120,18 +120,21 @@ class _Runner:
             self._say(op, Level.NOTE, f"{name} is not given, and is taken to be {array}")
         if step.failure:
             self._say(op, Level.ERROR, f"cannot run {op_name(op)}: {step.failure}")
-        if not step.execution:
+        if not step.verdict:
             return
         if step.is_wrong:
             self._say(
                 op, Level.ERROR, f"{op_name(op)} is wrong: {result_text(step)}", fault_notes(step)
             )
+        elif step.is_undecided:
+            self._say(op, Level.ERROR, f"{op_name(op)} {result_text(step)}")
         else:
             self._show(f"{self._place(op)}: {op_name(op)} {result_text(step)}")
-        if step.execution.counts:
-            self._show(counts_text(step.execution.counts))
-        if step.comparison and (count := step.comparison.not_finite):
-            some = f"{count} of its {step.comparison.elements} results"
+        first = step.verdict.first
+        if first.execution.counts:
+            self._show(counts_text(first.execution.counts))
+        if first.comparison and (count := first.comparison.not_finite):
+            some = f"{count} of its {first.comparison.elements} results"
             self._say(
                 op, Level.NOTE, f"{some} are NaN or infinite in numpy too, which proves little"
             )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kconfig.backends.host.function_run import Step
+from kconfig.backends.host.verdict import Attempt
 from kconfig.report.words import duration
 from kconfig.schedule.arrays import Array
 
@@ -19,27 +20,53 @@ _LISTED_NAMES = 4
 
 
 def result_text(step: Step) -> str:
-    done, comparison = step.execution, step.comparison
-    assert done
-    verdict = str(comparison)
-    if done.hazards and (comparison is None or comparison.ok):
-        verdict = done.hazards[0].message
-    elif step.is_wrong and comparison and comparison.ok:
-        verdict = "some of its elements are never written"
-    elif done.sample:
+    assert step.verdict
+    first, decisive = step.verdict.first, step.verdict.decisive
+    done = decisive.execution
+    if decisive.is_wrong:
+        verdict = ("" if decisive is first else "on random data, ") + _fault_text(decisive)
+    else:
+        verdict = _agreement_text(decisive, is_second=decisive is not first)
+    if done.sample and not done.hazards and not (decisive.is_wrong and _agrees(decisive)):
         verdict += (
             f", in a sample of {done.sample.workgroups} of its {done.sample.total} workgroups"
         )
     chunks = f" in {done.chunks} chunk{'s' * (done.chunks > 1)}" if done.chunks else ""
-    return f"{verdict}; {duration(done.seconds)}{chunks} on {done.backend}"
+    return f"{verdict}; {duration(first.execution.seconds)}{chunks} on {done.backend}"
+
+
+def _agrees(attempt: Attempt) -> bool:
+    return attempt.comparison is None or attempt.comparison.ok
+
+
+def _fault_text(attempt: Attempt) -> str:
+    if not _agrees(attempt):
+        return str(attempt.comparison)
+    hazards = attempt.execution.hazards
+    return hazards[0].message if hazards else "some of its elements are never written"
+
+
+def _agreement_text(attempt: Attempt, is_second: bool) -> str:
+    """Only a comparison that leaves no doubt is called a match."""
+    assert attempt.comparison
+    doubt, data = attempt.doubt, " on random data" * is_second
+    if doubt.is_blind:
+        return "is undecided: even on random data, a grossly wrong result would pass for numpy's"
+    error = f"largest error {attempt.comparison.max_error:.2g}"
+    why = ", as its own data cannot tell right from wrong" * is_second
+    if not doubt:
+        return f"matches numpy{data}, {error}{why}"
+    lost = f"{doubt.hidden_terms} lost term{'s' * (doubt.hidden_terms > 1)} of a sum"
+    hidden = lost if doubt.hidden_terms else "a fault in some elements"
+    return f"is close to numpy{data}, {error}, but {hidden} might not show"
 
 
 def fault_notes(step: Step) -> Iterator[str]:
-    done, job = step.execution, step.job
-    assert done and job
+    assert step.verdict
+    done, job = step.verdict.decisive.execution, step.verdict.decisive.job
     tensors, said = job.computation.tensors, result_text(step)
     for hazard in done.hazards:
-        if not said.startswith(hazard.message):
+        if hazard.message not in said:
             yield hazard.message
         masks = ((number, mask) for number, mask in hazard.elements.items() if mask.any())
         yield from (

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from kconfig.backends.data.elements import as_element, dtype_of
-from kconfig.backends.data.random_data import ordinary, random_inputs
+from kconfig.backends.data.random_data import ordinary, random_inputs, steering_inputs
 from kconfig.backends.data.shapes import Shape, resolve_shapes
 from kconfig.backends.job import Job
 from kconfig.kernel.computation import CannotRunError, Computation, Tensor
@@ -42,8 +42,18 @@ def job_of(
     known = {number: array.shape for number, array in arrays.items()}
     job = Job(computation, {}, resolve_shapes(computation, {**known, **(shapes or {})}, size))
     refuse_if_huge(sum(map(prod, job.shapes)))
+    is_random = not any(array.ndim for array in arrays.values())
     arrays |= random_inputs(job, [n for n in computation.inputs if n not in arrays], seed)
-    return replace(job, inputs={number: arrays[number] for number in computation.inputs})
+    return replace(
+        job, inputs={number: arrays[number] for number in computation.inputs}, is_random=is_random
+    )
+
+
+def redrawn(job: Job, seed: int) -> Job:
+    """With random values wherever any value will do: not for sizes, subscripts and the like."""
+    sizes = {n for n, array in job.inputs.items() if not array.ndim and array.dtype.kind != "f"}
+    free = job.inputs.keys() - sizes - steering_inputs(job)
+    return replace(job, inputs={**job.inputs, **random_inputs(job, [*free], seed)}, is_random=True)
 
 
 def random_array(tensor: Tensor, seed: Sequence[int], size: int) -> Array:

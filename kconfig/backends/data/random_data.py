@@ -9,7 +9,8 @@ from numpy.random import Generator
 
 from kconfig.backends.data.elements import as_element, format_of
 from kconfig.backends.job import Job
-from kconfig.kernel.accumulation import accumulations
+from kconfig.backends.wide_sums import with_plain_sums
+from kconfig.kernel.accumulation import Accumulation, accumulations
 from kconfig.kernel.computation import CONSTANT, EXTRACT, OPERAND, Expression, Op, in_order
 from kconfig.kernel.nest import Element, Form
 from kconfig.kernel.roles import attention_matmuls
@@ -28,6 +29,15 @@ _LOST_TERM = 1 / 8
 """The share of a term past which a sum's rounding errors might hide its loss."""
 _FINEST_STEPS = 64
 """A bf16 holds every multiple of 1/64 up to 1."""
+WALK_DEVIATIONS = 4
+"""Times the root of the squared terms. Given their total, a partial sum of terms in random order
+passes that with a chance of exp(-32)."""
+_CASTS = "arith.extf", "arith.truncf", "arith.negf"
+_PARTIAL = frozenset(
+    f"arith.{name}"
+    for name in "divsi divui remsi remui ceildivsi ceildivui floordivsi fptosi fptoui".split()  # noqa: SIM905
+)
+"""Undefined for some values of their last argument."""
 _SOFTMAX_SPREAD = 3
 """A few terms then make up most of a row's sum, so that their loss shows even in f16."""
 
@@ -43,6 +53,11 @@ def random_inputs(job: Job, numbers: Sequence[int], seed: int) -> dict[int, Arra
         values = draw(random, shape)
         arrays[number] = as_element(np.abs(values) if number in needs.positive else values, element)
     return arrays
+
+
+def steering_inputs(job: Job) -> set[int]:
+    """Those on whose values it depends whether the kernel is defined at all."""
+    return _Needs(job).steering
 
 
 def is_long(terms: int, element: Element) -> bool:
@@ -65,11 +80,11 @@ def _signs(random: Generator, shape: _Shape) -> Array:
     return np.asarray(random.integers(0, 2, shape, np.int8) * 2 - 1)
 
 
-def _summable(room: float, random: Generator, shape: _Shape) -> Array:
+def _summable(room: float, density: float, random: Generator, shape: _Shape) -> Array:
     """Values so coarse that their products, with `room` units for each, add up without rounding."""
     steps = min(_FINEST_STEPS, 2 ** int(log2(max(room, 1)) / 2))
     sizes = random.integers(steps // 2 or 1, steps + 1, shape, np.int8) / np.float32(steps)
-    kept = random.random(shape, np.float32) < room if room < 1 else True
+    kept = random.random(shape, np.float32) < density if density < 1 else True
     return np.asarray(sizes * _signs(random, shape) * kept)
 
 
@@ -96,6 +111,7 @@ class _Needs:
         self._job = job
         self._sources = {number: {number} for number in job.computation.inputs}
         self.positive: set[int] = set()
+        self.steering: set[int] = set()
         self.draws: dict[tuple[int, bool], _Draw] = {}
         """By tensor, and by whether the draw is meant for floats."""
         for op in job.computation.ops:
@@ -103,7 +119,8 @@ class _Needs:
             sources = self._feeding(op, op.results).union(*(self._sources.get(n, ()) for n in used))
             self._sources |= {output.tensor: sources for output in op.nest.outputs}
         for op in job.computation.ops:
-            for tensors, for_floats, draw in (*self._of_form(op), *self._of_body(op)):
+            of_body = list(self._of_body(op))  # It finds what must be positive.
+            for tensors, for_floats, draw in (*self._of_form(op), *of_body):
                 self.draws |= {(number, for_floats): draw for number in tensors}
 
     def _feeding(self, op: Op, expressions: Sequence[Expression]) -> set[int]:
@@ -122,7 +139,8 @@ class _Needs:
 
     def _of_form(self, op: Op) -> Iterator[tuple[set[int], bool, _Draw]]:
         nest, extents = op.nest, self._job.extents(op.nest)
-        if nest.form is Form.SOFTMAX:
+        terms = prod(extents[loop] for loop in nest.reduction_loops)
+        if nest.form is Form.SOFTMAX and is_long(terms, nest.outputs[0].element):
             yield {nest.inputs[0].tensor}, True, lambda r, s: r.normal(0, _SOFTMAX_SPREAD, s)
         if nest.form is Form.ATTENTION:
             head = prod(extents[loop] for loop in attention_matmuls(nest)[0].k)
@@ -134,17 +152,44 @@ class _Needs:
                     if i.plain_loop in nest.reduction_loops
                 ]
                 yield {mask.tensor}, False, partial(_mask, keys)
-        terms = prod(extents[loop] for loop in nest.reduction_loops)
-        for each in (terms > 1 and accumulations(op)) or ():
+        for each in (terms > 1 and accumulations(with_plain_sums(op))) or ():
             name, element = each.combiner.name, each.combiner.element
             sources = self._feeding(op, [each.combiner])
             if name == "arith.addf" and is_long(terms, element):
-                yield sources, True, partial(_summable, 1 / format_of(element).roundoff / terms)
+                yield sources, True, self._for_a_sum(op, each, terms)
             elif element.bits == 1 and name in ("arith.ori", "arith.andi"):
                 yield sources, False, partial(_sparse, name == "arith.ori", terms)
 
+    def _for_a_sum(self, op: Op, summed: Accumulation, terms: int) -> _Draw:
+        """Zeros make room for a sum that is too long even for terms of 1."""
+        exact_units, factors = 1 / format_of(summed.combiner.element).roundoff, summed.factors
+        feeding = [self._feeding(op, [factor]) for factor in factors]
+        is_square = len(factors) > 1 and bool(feeding[0] & feeding[1])
+        if is_square or not any(self._has_random_signs(op, factor) for factor in factors):
+            return partial(_summable, exact_units / terms, exact_units / terms)
+        # The total may stray from zero as far as a partial sum strays from the total.
+        room = exact_units / (2 * WALK_DEVIATIONS * sqrt(terms))
+        return partial(_summable, room, room ** (2 / len(factors)))
+
+    def _has_random_signs(self, op: Op, factor: Expression) -> bool:
+        while factor.name in _CASTS:
+            factor = factor.arguments[0]
+        if factor.name != OPERAND or not {*op.nest.reduction_loops} <= {*op.loops_of(factor)}:
+            return False
+        number, computation = op.tensor_read_at(factor.number), self._job.computation
+        if number in computation.producers:
+            producer, place = computation.producers[number]
+            is_copy = producer.nest.form is Form.STRUCTURED and producer.nest.rank == len(
+                producer.loops_of(producer.results[place])
+            )
+            return is_copy and self._has_random_signs(producer, producer.results[place])
+        return number in computation.inputs and number not in self.positive
+
     def _of_body(self, op: Op) -> Iterator[tuple[set[int], bool, _Draw]]:
         for each in in_order(op.results):
+            if each.name in (*_PARTIAL, *_SHIFTS, EXTRACT):
+                critical = each.arguments if each.name == EXTRACT else each.arguments[-1:]
+                self.steering |= self._feeding(op, critical)
             if each.name in _NEED_POSITIVE:
                 self.positive |= self._feeding(op, each.arguments[:1])
             elif each.name in _SHIFTS:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
 from kconfig.backends.data.inputs import job_of
+from kconfig.backends.data.random_data import random_inputs, steering_inputs
 from kconfig.backends.host.values import Host, UnknownValueError
+from kconfig.backends.host.verdict import Verdict, judge
 from kconfig.backends.job import Execution, Executor, Job
-from kconfig.backends.reference.comparison import Comparison, Expected
-from kconfig.backends.reference.evaluate import evaluate
+from kconfig.backends.reference.evaluate import StrayError, evaluate, refuse_strays
 from kconfig.ir.launches import Launch, results_of
 from kconfig.ir.lift import UnsupportedError, is_tensor_op, lift
 from kconfig.ir.ops import op_name
@@ -45,18 +47,20 @@ class Step:
     invented: dict[str, Array] = field(default_factory=dict)
     """The function's arguments that were not given, and that this step chose."""
     failure: CannotRunError | SplitError | None = None
-    job: Job | None = None
-    execution: Execution | None = None
-    comparison: Comparison | None = None
+    verdict: Verdict | None = None
+
+    @property
+    def execution(self) -> Execution | None:
+        return self.verdict.first.execution if self.verdict else None
 
     @property
     def is_wrong(self) -> bool:
-        if self.execution is None:
-            return False
-        has_gaps = any(mask.any() for mask in (self.execution.unwritten or {}).values())
-        return (
-            has_gaps or bool(self.execution.hazards) or not (self.comparison and self.comparison.ok)
-        )
+        return self.verdict is not None and self.verdict.decisive.is_wrong
+
+    @property
+    def is_undecided(self) -> bool:
+        """Nothing is wrong, but no data was found on which a fault would show."""
+        return self.verdict is not None and self.verdict.decisive.doubt.is_blind
 
 
 def run_function(
@@ -126,8 +130,11 @@ def _step(
         binding = bind(site) if site else Binding(launch)
         results = (binding.values[number] for number in binding.computation.outputs)
         executor = make and make(binding, any(value in settings.must_be_real for value in results))
-        step.job = job = _job(binding, executor.shapes if executor else {}, host, settings, step)
-        outputs = _execute(job, executor, step) if executor else evaluate(job)
+        job = _job(binding, executor.shapes if executor else {}, host, settings, step)
+        if make and executor:
+            again = partial(make, binding, False)
+            step.verdict = judge(job, executor, again, settings.seed, host.has_users_data)
+        outputs = step.execution.outputs if step.execution else evaluate(job)
     except (CannotRunError, SplitError) as error:
         step.failure = error
         for value in (value for op in launch.ops for value in results_of(op)):
@@ -178,12 +185,20 @@ def _job(
         step.invented[computation.tensors[number].name] = job.inputs[number]
     for number in dynamic:
         host.derive_sizes(values[number], job.shapes[number])
+    return _within_bounds(job, given.keys(), host, settings, step)
+
+
+def _within_bounds(
+    job: Job, given: Collection[int], host: Host, settings: Settings, step: Step
+) -> Job:
+    """Subscripts that come from random arguments through other ops may be any numbers."""
+    if not (steering := sorted(steering_inputs(job).intersection(given))):
+        return job
+    try:
+        refuse_strays(job)
+    except StrayError as error:
+        if host.has_users_data or settings.must_be_real:
+            raise
+        step.stand_ins[str(error)] = [job.computation.tensors[n].name for n in steering]
+        return replace(job, inputs={**job.inputs, **random_inputs(job, steering, settings.seed)})
     return job
-
-
-def _execute(job: Job, executor: Executor, step: Step) -> Mapping[int, Array]:
-    step.execution = done = executor.execute(job)
-    if done.outputs:
-        expected = Expected(replace(job, inputs=done.inputs or job.inputs), done.sample)
-        step.comparison = expected.compare(done.outputs)
-    return done.outputs

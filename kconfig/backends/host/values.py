@@ -38,6 +38,7 @@ class Host:
         size: int,
     ) -> None:
         self.values = dict(given)
+        self.has_users_data = bool(given)
         self.lost: dict[SSAValue, str] = {}
         """With the cause: results that no kernel gave, and buffers that other ops may change."""
         self._arguments = arguments_of(function)

@@ -45,7 +45,7 @@ class Comparison:
 
     def __str__(self) -> str:
         if self.ok:
-            return f"matches numpy, largest error {self.max_error:.2g}"
+            return f"within the bound, largest error {self.max_error:.2g}"
         return f"{self.wrong} of {self.elements} elements differ from numpy: {self.first_wrong}"
 
 

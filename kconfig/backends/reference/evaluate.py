@@ -1,6 +1,7 @@
 """Evaluates a computation op by op with plain numpy. It knows nothing of schedules."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
@@ -9,12 +10,14 @@ import numpy as np
 from kconfig.backends.data.elements import as_element, dtype_of
 from kconfig.backends.job import Job
 from kconfig.backends.reference import normalised
-from kconfig.backends.reference.bounded import Bounded, apply_bounded
+from kconfig.backends.reference.bounded import Bounded, apply_bounded, rounded
+from kconfig.backends.reference.losses import Loss
 from kconfig.backends.reference.needs import blocks_needed, free_loops
 from kconfig.backends.reference.scalar_ops import gather
 from kconfig.backends.reference.sums import float_sum, integer_sum
 from kconfig.backends.reference.views import Block, blocks, given_tensors, view
 from kconfig.backends.reference.work import refuse_if_slow, spans_of
+from kconfig.backends.wide_sums import with_plain_sums, with_wide_sums
 from kconfig.kernel.accumulation import Accumulation, accumulations
 from kconfig.kernel.computation import (
     CONSTANT,
@@ -39,22 +42,54 @@ def evaluate(job: Job) -> dict[int, Array]:
     return {number: result.value for number, result in evaluate_bounded(job).items()}
 
 
-def evaluate_bounded(job: Job, wanted: Mapping[int, Block] | None = None) -> dict[int, Bounded]:
+class StrayError(CannotRunError):
+    """The data makes a kernel read outside a tensor, which MLIR leaves undefined."""
+
+
+def refuse_strays(job: Job) -> None:
+    """Raises `StrayError`. Elsewhere such a subscript takes the nearest element."""
+    wanted = {
+        output.tensor: tuple(map(range, job.shapes[output.tensor]))
+        for op in job.computation.ops
+        if any(each.name == EXTRACT and each.arguments for each in in_order(op.results))
+        for output in op.nest.outputs
+    }
+    if wanted:
+        _evaluate(_Task(job, is_strict=True), wanted)
+
+
+def evaluate_bounded(
+    job: Job, wanted: Mapping[int, Block] | None = None, loss: Loss | None = None
+) -> dict[int, Bounded]:
     """With `wanted`, only these boxes of these outputs are sure to be computed."""
+    return _evaluate(_Task(job, loss), wanted)
+
+
+@dataclass(frozen=True)
+class _Task:
+    job: Job
+    loss: Loss | None = None
+    is_strict: bool = False
+
+
+def _evaluate(task: _Task, wanted: Mapping[int, Block] | None) -> dict[int, Bounded]:
+    job = task.job
     needed = blocks_needed(job, wanted)
     refuse_if_slow(job, needed)
     tensors = {number: Bounded(array) for number, array in given_tensors(job).items()}
     with np.errstate(all="ignore"):
         for op, block in zip(job.computation.ops, needed, strict=True):
             numbers = [output.tensor for output in op.nest.outputs]
-            tensors.update(zip(numbers, _evaluate_op(job, op, block, tensors), strict=True))
+            tensors.update(zip(numbers, _evaluate_op(task, op, block, tensors), strict=True))
     return {number: tensors[number] for number in job.computation.outputs}
 
 
 def _evaluate_op(
-    job: Job, op: Op, needed: Block | None, tensors: Mapping[int, Bounded]
+    task: _Task, op: Op, needed: Block | None, tensors: Mapping[int, Bounded]
 ) -> list[Bounded]:
-    nest = op.nest
+    job, nest = task.job, op.nest
+    if nest.form is Form.STRUCTURED and nest.reduction_loops:
+        op = with_wide_sums(op) if job.sums_in_f32 else with_plain_sums(op)
     if any(len(index.terms) > 1 for output in nest.outputs for index in output.indices):
         raise CannotRunError("an op writes one element from several points of its parallel loops")
     values, errors = [], []
@@ -68,7 +103,7 @@ def _evaluate_op(
             )
     pieces = () if needed is None else blocks(needed, free_loops(nest), spans_of(op), _BLOCK_POINTS)
     for block in pieces:
-        results = _Piece(op, tensors, block, _is_added_to(job, op)).results()
+        results = _Piece(task, op, tensors, block).results()
         for output, result, value, error in zip(nest.outputs, results, values, errors, strict=True):
             view(value, output, block)[...] = result.value
             view(error, output, block)[...] = result.error_or_zero
@@ -90,24 +125,45 @@ def _is_added_to(job: Job, op: Op) -> bool:
 class _Piece:
     """One op on one block of its loops."""
 
-    def __init__(
-        self, op: Op, tensors: Mapping[int, Bounded], block: Block, is_added_to: bool = False
-    ) -> None:
-        self._op, self._tensors, self._block, self._is_added_to = op, tensors, block, is_added_to
+    def __init__(self, task: _Task, op: Op, tensors: Mapping[int, Bounded], block: Block) -> None:
+        self._task, self._op, self._tensors, self._block = task, op, tensors, block
 
     def results(self) -> list[Bounded]:
-        op, nest = self._op, self._op.nest
+        task, op = self._task, self._op
+        if not task.loss or not (cut := task.loss.cut(task.job, op)):
+            return self._results()
+        loop, left = cut
+        if op.nest.form is Form.SOFTMAX:  # The terms that its total lacks are results all the same.
+            (whole,) = self._results()
+            total = whole.slice(loop, 0, left).value.sum(loop, float, keepdims=True)
+            return [replace(whole, value=whole.value / total)]
+        block = (*self._block[:loop], range(left), *self._block[loop + 1 :])
+        return _Piece(task, op, self._tensors, block)._results()
+
+    def _results(self) -> list[Bounded]:
+        op, nest, in_f32 = self._op, self._op.nest, self._task.job.sums_in_f32
         if nest.form is Form.SOFTMAX:
-            return [normalised.softmax(nest, self._operand(0))]
+            return [normalised.softmax(nest, self._operand(0), in_f32)]
         if nest.form is Form.ATTENTION:
             inputs = [self._operand(place) for place in range(len(nest.inputs))]
-            return [normalised.attention(nest, inputs, lambda s: self._at(op.results, {0: s})[0])]
+            return [
+                normalised.attention(
+                    nest, inputs, lambda s: self._at(op.results, {0: s})[0], in_f32
+                )
+            ]
         reduced = [d for d in range(nest.rank) if any(d not in o.loops for o in nest.outputs)]
         if not reduced:
             return self._at(op.results, {})
         if (found := accumulations(op)) is None:
-            return self._in_sequence(reduced)
-        return [self._reduce(each, place) for place, each in enumerate(found)]
+            sums = self._in_sequence(reduced)
+        else:
+            sums = [self._reduce(each, place) for place, each in enumerate(found)]
+        return [
+            each
+            if result.element == output.element
+            else rounded(each.value, each.error_or_zero, output.element, exact_if_held=True)
+            for each, result, output in zip(sums, op.results, nest.outputs, strict=True)
+        ]
 
     def _operand(self, place: int) -> Bounded:
         operand, number = self._op.nest.operands[place], self._op.tensor_read_at(place)
@@ -135,6 +191,8 @@ class _Piece:
             return Bounded(np.arange(steps.start, steps.stop).reshape(shape))
         if leaf.name == CONSTANT:
             return Bounded(as_element(leaf.value, leaf.element).reshape(shape))
+        if self._task.is_strict:
+            _check_subscripts(self._task.job, leaf.number, subscripts)
         return self._tensors[leaf.number].map(
             lambda array: gather(array, subscripts) if subscripts else array.reshape(shape)
         )
@@ -152,7 +210,17 @@ class _Piece:
         x = factors[0].map(spread)
         y = factors[1] if len(factors) > 1 else Bounded(np.ones([1] * nest.rank, x.value.dtype))
         if combiner.name == "arith.addf":
-            return float_sum(start, x, y, axes, terms, combiner.element, self._is_added_to)
+            job, element = self._task.job, combiner.element
+            return float_sum(
+                start,
+                x,
+                y,
+                axes,
+                terms,
+                element,
+                is_added_to=_is_added_to(job, self._op),
+                is_shuffled=job.is_random,
+            )
         if combiner.name == "arith.addi" and all(each.error is None for each in (start, x, y)):
             arrays = start.value, x.value, y.value
             return Bounded(integer_sum(*arrays, axes, terms, combiner.element))
@@ -169,9 +237,16 @@ class _Piece:
         for point in product(*(self._block[loop] for loop in reduced)):
             for loop, value in zip(reduced, point, strict=True):
                 block[loop] = range(value, value + 1)
-            step = _Piece(self._op, self._tensors, tuple(block))
+            step = _Piece(self._task, self._op, self._tensors, tuple(block))
             so_far = step._at(self._op.results, dict(enumerate(so_far, len(nest.inputs))))
         return so_far
+
+
+def _check_subscripts(job: Job, number: int, subscripts: Sequence[Array]) -> None:
+    for axis, (at, size) in enumerate(zip(subscripts, job.shapes[number], strict=True)):
+        if (outside := at[(at < 0) | (at >= size)]).size:
+            where = f"dimension {axis} of {job.computation.tensors[number].name}"
+            raise StrayError(f"it reads element {outside[0]} in {where}, of size {size}")
 
 
 def _fold(combiner: Expression, terms: Bounded, axis: int) -> Bounded:

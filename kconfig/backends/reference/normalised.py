@@ -11,37 +11,42 @@ import numpy as np
 from kconfig.backends.data.elements import format_of
 from kconfig.backends.reference.bounded import APPROXIMATION_ULPS, ARGUMENT_ULPS, Bounded, rounded
 from kconfig.backends.reference.sums import sum_of_products
-from kconfig.kernel.nest import F32, LoopNest
+from kconfig.kernel.nest import F32, LoopNest, Operand
 from kconfig.kernel.roles import attention_matmuls
 from kconfig.schedule.arrays import Array
 
 _ROUNDOFF = format_of(F32).roundoff
 _DEVIATIONS = 4
 """Times the root of the squared bounds of independent errors: 7 standard deviations."""
+_MASK_ROUNDINGS = 2
+"""IREE scales the mask for its exp2, and then adds it."""
 
 
-def softmax(nest: LoopNest, scores: Bounded) -> Bounded:
-    """A device may work in the op's own type, as IREE does."""
+def softmax(nest: LoopNest, scores: Bounded, in_f32: bool) -> Bounded:
+    """Unless it is held to f32, a device may work in the op's own type, as IREE does."""
     axes = nest.reduction_loops
-    roundoff = max(_ROUNDOFF, format_of(nest.outputs[0].element).roundoff)
+    roundoff = _roundoff(nest.outputs, in_f32)
     values = scores.value.astype(float)
     weights, relative = _weights(values, scores.error_or_zero, axes, np.nan, roundoff)
     relative = relative + (weights * relative).sum(axes, keepdims=True)
-    return rounded(weights, weights * relative, nest.outputs[0].element)
+    return rounded(weights, np.fmin(weights * relative, weights > 0), nest.outputs[0].element)
 
 
 def attention(
-    nest: LoopNest, inputs: Sequence[Bounded], adjust: Callable[[Bounded], Bounded]
+    nest: LoopNest, inputs: Sequence[Bounded], adjust: Callable[[Bounded], Bounded], in_f32: bool
 ) -> Bounded:
-    """A device may round the scaled queries and the weights to the inputs' type, as IREE does."""
+    """Unless it is held to f32, a device may round queries and weights to the inputs' type."""
     first, second = attention_matmuls(nest)
-    narrow = max(_ROUNDOFF, *(format_of(operand.element).roundoff for operand in nest.inputs[:3]))
+    narrow = _roundoff(nest.inputs[:3], in_f32)
     adjusted = adjust(_scores(inputs, first.k, narrow))
     scores, error = adjusted.value.astype(float), adjusted.error_or_zero
     for mask in inputs[4:]:
         is_additive = mask.value.dtype.kind == "f"
         scores = scores + (mask.value if is_additive else np.where(mask.value, 0, -np.inf))
         error = error + mask.error_or_zero
+        if is_additive:  # A large mask leaves few of the score's digits in the sum.
+            sizes = np.where(np.isfinite(scores) & (mask.value != 0), np.abs(scores), 0)
+            error = error + _MASK_ROUNDINGS * _ROUNDOFF * sizes
     scores, error = np.broadcast_arrays(scores, error)
     weights, relative = _weights(scores, error, second.k, masked_row=0)
     values = inputs[2].value.astype(float)
@@ -53,7 +58,13 @@ def attention(
     error = _DEVIATIONS * np.sqrt(moves) + narrow * np.abs(result)
     drift = _summing_error(weights, second.k) * np.abs(values) + inputs[2].error_or_zero
     error = error + sum_of_products(weights, drift, second.k)
-    return rounded(result, error, nest.outputs[0].element)
+    # Whatever the weights, the result lies among the values.
+    largest = (np.abs(values) + inputs[2].error_or_zero).max(second.k, keepdims=True)
+    return rounded(result, np.fmin(error, np.abs(result) + largest), nest.outputs[0].element)
+
+
+def _roundoff(operands: Sequence[Operand], in_f32: bool) -> float:
+    return max([_ROUNDOFF, *(format_of(each.element).roundoff for each in operands if not in_f32)])
 
 
 def _scores(inputs: Sequence[Bounded], axes: Sequence[int], narrow: float) -> Bounded:

@@ -6,7 +6,7 @@ from math import prod, sqrt
 import numpy as np
 
 from kconfig.backends.data.elements import as_element, format_of
-from kconfig.backends.data.random_data import is_long
+from kconfig.backends.data.random_data import WALK_DEVIATIONS, is_long
 from kconfig.backends.reference.bounded import Bounded, rounded
 from kconfig.kernel.nest import Element
 from kconfig.schedule.arrays import Array
@@ -54,7 +54,9 @@ def float_sum(
     axes: Sequence[int],
     terms: int,
     element: Element,
-    is_added_to: bool = False,
+    *,
+    is_added_to: bool,
+    is_shuffled: bool,
 ) -> Bounded:
     """`start` plus the sum of `x * y`, where the device rounds each step to `element`.
 
@@ -68,6 +70,9 @@ def float_sum(
     magnitude = _finite_size(first) + sum_of_products(left, right, axes)
     # In any order, a partial sum lies between the sums of all negative and all positive terms.
     reach = (magnitude + _finite_size(total)) / 2
+    if is_shuffled:  # No order knows the data, so partial sums stray like a random walk.
+        walk = WALK_DEVIATIONS * np.sqrt(magnitude * left.max() * right.max())
+        reach = np.minimum(reach, _finite_size(first) + _finite_size(total - first) + walk)
     # Equal terms may all round the same way, so the drift toward the total counts in full.
     wander = terms * _finite_size(total) / 2 + _DEVIATIONS * sqrt(terms) * reach
     error = form.roundoff * (magnitude + np.minimum(terms * reach, wander))

@@ -6,6 +6,7 @@ from math import prod
 from kconfig.backends.job import Job
 from kconfig.backends.reference.needs import blocks_needed
 from kconfig.backends.reference.views import Block
+from kconfig.backends.wide_sums import with_plain_sums
 from kconfig.kernel.accumulation import accumulations
 from kconfig.kernel.computation import CannotRunError, Op, in_order
 from kconfig.kernel.nest import Form
@@ -45,6 +46,7 @@ def refuse_if_longer(seconds: float) -> None:
 
 
 def _seconds(op: Op, extents: tuple[int, ...]) -> float:
+    op = with_plain_sums(op) if op.nest.reduction_loops else op
     nest, scalar_ops = op.nest, len(list(in_order(op.results)))
     if nest.form is Form.STRUCTURED and accumulations(op) is None:
         calls = prod(extents[loop] for loop in nest.reduction_loops)

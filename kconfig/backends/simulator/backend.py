@@ -13,11 +13,13 @@ from kconfig.backends.simulator.plans import Plan, plans_of
 from kconfig.backends.simulator.points import FIRST_LOOP, Points
 from kconfig.backends.simulator.softmax import run_attention, run_softmax
 from kconfig.backends.simulator.structured import run_structured
+from kconfig.backends.wide_sums import with_wide_sums
 from kconfig.kernel.computation import CannotRunError, Op
 from kconfig.kernel.nest import Form
 from kconfig.schedule.arrays import Array, Ints
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.split import Box
+from kconfig.schedule.strategies.portable import Portable
 
 _BATCH_POINTS = 2**19
 """In the largest array of one step: 4 MiB of addresses, which stay in a CPU's cache."""
@@ -36,15 +38,16 @@ class Simulator:
         """The time is that of the simulation, and says nothing about a GPU."""
         start, computation = time.perf_counter(), job.computation
         refuse_if_slow(job)
-        memory = Memory(job)
+        memory, is_portable = Memory(job), isinstance(case.schedule.strategy, Portable)
         for op, plan in zip(computation.ops, plans_of(job, case), strict=True):
             is_root = op is computation.root
             grid = case.schedule.strategy.grid if is_root else lambda count: (count, 1, 1)
             whole = Box.of((0, None) for _ in plan.space.parallel_loops)
+            as_run = with_wide_sums(op) if is_portable and op.nest.reduction_loops else op
             memory.allocate(op)
             with np.errstate(all="ignore"):
                 for chunk in (chunks if is_root else ()) or [whole]:
-                    _launch(memory, op, plan, chunk, grid)
+                    _launch(memory, as_run, plan, chunk, grid)
             memory.finish(op)
         return Execution(
             {number: memory.values[number] for number in computation.outputs},

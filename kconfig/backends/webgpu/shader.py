@@ -15,9 +15,9 @@ from kconfig.backends.webgpu.scalars import is_packed, stored_type
 from kconfig.backends.webgpu.simplify import simplified
 from kconfig.backends.webgpu.softmax import write_softmax
 from kconfig.backends.webgpu.structured import write_structured
-from kconfig.backends.webgpu.sums import with_wide_sums
 from kconfig.backends.webgpu.values import Values
 from kconfig.backends.webgpu.workgroup import Workgroup
+from kconfig.backends.wide_sums import with_wide_sums
 from kconfig.kernel.computation import CannotRunError, Computation
 from kconfig.kernel.nest import F32, Element, Form, type_text
 from kconfig.schedule.schedule import Case

@@ -11,11 +11,17 @@ _SUM_SO_FAR = {"arith.addf": (0, 1), "arith.subf": (0,), "arith.select": (1, 2)}
 
 def with_wide_sums(op: Op) -> Op:
     """A result that is then an f32, and the value so far that it reads, stand for an f16 output."""
-    results = [_unfused(result, len(op.nest.inputs) + n) for n, result in enumerate(op.results)]
+    results = list(with_plain_sums(op).results)
     for place, result in enumerate(results):
         if result.element.name == "f16":
             results[place] = _widened(results, place, len(op.nest.inputs) + place)
     return replace(op, results=tuple(results))
+
+
+def with_plain_sums(op: Op) -> Op:
+    """An fma onto the value so far becomes a product and a sum."""
+    first = len(op.nest.inputs)
+    return replace(op, results=tuple(_unfused(r, n) for n, r in enumerate(op.results, first)))
 
 
 def _unfused(result: Expression, position: int) -> Expression:

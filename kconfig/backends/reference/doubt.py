@@ -1,0 +1,92 @@
+"""What a comparison that passes could have missed, because of its data and its error bound."""
+
+from dataclasses import dataclass
+from math import prod
+from operator import itemgetter
+
+import numpy as np
+
+from kconfig.backends.job import Job
+from kconfig.backends.reference.bounded import Bounded
+from kconfig.backends.reference.comparison import Expected
+from kconfig.backends.reference.evaluate import evaluate_bounded
+from kconfig.backends.reference.losses import Loss, summed_terms
+from kconfig.backends.reference.views import Block
+from kconfig.schedule.arrays import Array
+
+_PROBED_ELEMENTS = 1024
+"""Of each output: enough rows that a loss shows in one of them, and yet little work."""
+_GROWTH = 4
+"""From one loss that is tried to the next, so that a million terms take ten tries."""
+
+
+@dataclass(frozen=True, order=True)
+class Doubt:
+    """The lesser is the sharper."""
+
+    is_blind: bool = False
+    """Whether zeros would pass, or a result that lacks half of its terms."""
+    hidden_terms: int = 0
+    """The largest loss from a sum that was tried and would pass."""
+    has_blind_spots: bool = False
+    """Whether some element may be as large as any, or none is a finite number."""
+
+    def __bool__(self) -> bool:
+        return self.is_blind or self.hidden_terms > 0 or self.has_blind_spots
+
+
+def doubt_of(job: Job, expected: Expected) -> Doubt:
+    results = expected.results.values()
+    loose = [_loose(each) for each in results if each.value.size]
+    if any(mask.all() for mask in loose):
+        return Doubt(is_blind=True)
+    has_numbers = all(np.isfinite(each.value).any() for each in results)
+    # On kconfig's own data these are a few ties, or what the kernel always gives.
+    has_spots = not job.is_random and (not has_numbers or any(mask.any() for mask in loose))
+    hidden = hidden_terms(job)
+    return Doubt(hidden is None, hidden or 0, has_spots)
+
+
+def _loose(result: Bounded) -> Array:
+    """The elements whose bound is as large as the whole result."""
+    if result.error is None:
+        return np.zeros(1, bool)
+    is_finite = np.isfinite(result.value)
+    largest = np.abs(result.value[is_finite].astype(float)).max(initial=0)
+    return np.asarray(is_finite & (result.error > 0) & (result.error >= largest))
+
+
+def hidden_terms(job: Job) -> int | None:
+    """Has the reference itself lose ever more terms, until that shows. None if it never does."""
+    half = max(summed_terms(job, op) for op in job.computation.ops) // 2
+    if not half:
+        return 0
+    boxes = {number: _last_corner(job.shapes[number]) for number in job.computation.outputs}
+
+    def probed(loss: Loss | None) -> list[Bounded]:
+        results = evaluate_bounded(job, boxes, loss)
+        return [results[n].map(itemgetter(np.ix_(*box))) for n, box in boxes.items()]
+
+    right, hidden = probed(None), 0
+    while hidden < half:
+        loss = Loss(min(hidden * _GROWTH or 1, half))
+        excess = max(loss.excess(job, op) for op in job.computation.ops)
+        if any(_shows(*pair, excess) for pair in zip(right, probed(loss), strict=True)):
+            return hidden
+        hidden = loss.terms
+    return None
+
+
+def _shows(right: Bounded, short: Bounded, excess: float) -> bool:
+    """The device's own rounding may undo as much of the change as the bound allows."""
+    with np.errstate(all="ignore"):
+        change = np.abs(short.value.astype(float) - right.value.astype(float)) / excess
+    return bool((np.isfinite(right.value) & (change > 2 * right.error_or_zero)).any())
+
+
+def _last_corner(shape: tuple[int, ...]) -> Block:
+    """Under a causal mask, only the last rows see the last terms."""
+    sizes = list(shape)
+    while prod(sizes) > _PROBED_ELEMENTS:
+        sizes[sizes.index(max(sizes))] = -(-max(sizes) // 2)
+    return tuple(range(whole - size, whole) for whole, size in zip(shape, sizes, strict=True))

@@ -1,0 +1,51 @@
+"""A fault that the reference can be given on purpose: its sums lack their last terms."""
+
+from dataclasses import dataclass
+from math import prod
+
+from kconfig.backends.job import Job
+from kconfig.kernel.computation import Expression, Op
+from kconfig.kernel.nest import Form
+from kconfig.kernel.roles import attention_matmuls
+
+_ROUNDING_COMBINERS = "arith.addf", "arith.subf", "arith.mulf", "math.fma"
+
+
+@dataclass(frozen=True)
+class Loss:
+    terms: int
+
+    def cut(self, job: Job, op: Op) -> tuple[int, int] | None:
+        """The op's longest summed loop, and how many of its steps are left."""
+        if (terms := summed_terms(job, op)) < 2:
+            return None
+        extents = job.extents(op.nest)
+        loop = max(_summed_loops(op), key=extents.__getitem__)
+        lost_steps = -(-self.terms * extents[loop] // terms)
+        return loop, max(extents[loop] - lost_steps, 1)
+
+    def excess(self, job: Job, op: Op) -> float:
+        """How many times too large the cut is, since a step of that loop may hold many terms."""
+        if (cut := self.cut(job, op)) is None:
+            return 1
+        share = 1 - cut[1] / job.extents(op.nest)[cut[0]]
+        return max(share * summed_terms(job, op) / self.terms, 1)
+
+
+def summed_terms(job: Job, op: Op) -> int:
+    """In each result, if they are combined with rounding. Otherwise 1."""
+    extents = job.extents(op.nest)
+    return prod(extents[loop] for loop in _summed_loops(op))
+
+
+def _summed_loops(op: Op) -> tuple[int, ...]:
+    if op.nest.form is Form.ATTENTION:
+        return attention_matmuls(op.nest)[1].k
+    is_summed = op.nest.form is Form.SOFTMAX or any(map(_rounds, op.results))
+    return op.nest.reduction_loops if is_summed else ()
+
+
+def _rounds(result: Expression) -> bool:
+    """A masked sum chooses between the new sum and the old."""
+    choices = result.arguments[1:] if result.name == "arith.select" else (result,)
+    return any(each.name in _ROUNDING_COMBINERS for each in choices)
