@@ -85,7 +85,7 @@ def test_one_dropped_key_of_attention_is_caught(element):
 
 @pytest.mark.parametrize("element", ["f32", "f16"])
 def test_one_dropped_term_of_a_softmax_is_caught(element):
-    job = random_job(computation(softmax((64, 1000), 1, element)))
+    job = replace(random_job(computation(softmax((64, 1000), 1, element))), sums_in_f32=True)
     (scores,) = job.inputs.values()
     powers = np.exp(scores.astype(float))
     right, short = (powers / powers[:, skip:].sum(axis=1, keepdims=True) for skip in (0, 1))
@@ -103,7 +103,7 @@ def test_large_integers_are_exact():
 
 def test_nan_is_wrong_even_where_anything_else_would_pass():
     job = random_job(computation(programs.row_sum(2, 5000, "f16")))
-    job = replace(job, inputs={n: np.full_like(a, 13.101) for n, a in job.inputs.items()})
+    job = job_of(job.computation, {n: np.full_like(a, 13.101) for n, a in job.inputs.items()})
     assert compare(job, {job.computation.outputs[0]: np.full(2, np.nan, np.float16)}).wrong == 2
 
 

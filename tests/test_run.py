@@ -107,7 +107,8 @@ def test_values_pass_from_kernel_to_kernel(run, flags):
     powers = np.exp(x.astype(float) @ w)
     assert status == 0, err
     assert out.startswith("in.mlir:9: linalg.matmul matches numpy, largest error ")
-    assert out.count("on the numpy simulator\n") == (1 if "gfx942" in flags else 2)
+    assert out.count("on the numpy simulator") == (1 if "gfx942" in flags else 2)
+    assert ("checks only kconfig's model of the config" in out) == ("gfx942" in flags)
     assert ("linalg.softmax is not checked" in err) == ("gfx942" in flags)
     assert ("chunks" in out) == ("--chunks" in flags)
     close("odds", powers / powers.sum(axis=1, keepdims=True))

@@ -29,7 +29,7 @@ class Doubt:
     hidden_terms: int = 0
     """The largest loss from a sum that was tried and would pass."""
     has_blind_spots: bool = False
-    """Whether some element may be as large as any, or none is a finite number."""
+    """Whether some element may be as large as any, or all are NaN."""
 
     def __bool__(self) -> bool:
         return self.is_blind or self.hidden_terms > 0 or self.has_blind_spots
@@ -40,7 +40,7 @@ def doubt_of(job: Job, expected: Expected) -> Doubt:
     loose = [_loose(each) for each in results if each.value.size]
     if any(mask.all() for mask in loose):
         return Doubt(is_blind=True)
-    has_numbers = all(np.isfinite(each.value).any() for each in results)
+    has_numbers = not any(np.isnan(each.value).all() for each in results)
     # On kconfig's own data these are a few ties, or what the kernel always gives.
     has_spots = not job.is_random and (not has_numbers or any(mask.any() for mask in loose))
     hidden = hidden_terms(job)
