@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from runnable import PROGRAMS
 
 from kconfig import __version__
 from kconfig.cli.main import main
@@ -188,6 +189,15 @@ def test_split_defaults_to_each_ops_attributes(kconfig):
 
     assert sizes("") == [[[128, 128]] * 4, [[256, 256]]]
     assert sizes("--mode 1d --chunks 2") == [[[128, 256]] * 2] * 2
+
+
+def test_each_chunk_reads_all_of_a_gathered_tensor(kconfig):
+    status, out, err = kconfig(
+        "split in.mlir --target webgpu --chunks 2 --json", PROGRAMS["gather"]
+    )
+    table = {"operand": "%table", "offset": [0, 0], "size": [50, 23]}
+    assert (status, err) == (0, "")
+    assert [table in chunk["reads"] for chunk in json.loads(out)["chunks"]] == [True, True]
 
 
 def test_dynamic_sizes_are_null(kconfig):

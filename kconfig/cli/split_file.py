@@ -1,16 +1,21 @@
 """`kconfig split FILE`: configures the file's kernels, then cuts each by its workgroup tile."""
 
 import argparse
+from dataclasses import replace
 
 from kconfig.cli.load import configure_file
 from kconfig.cli.messages import say_at
+from kconfig.ir.launches import Launch
+from kconfig.ir.names import value_name
+from kconfig.ir.ops import op_name
+from kconfig.ir.running.host_text import shaped_types
 from kconfig.passes.run import Outcome
 from kconfig.report.json_text import json_text
 from kconfig.report.splits import KernelChunk, KernelSplit, kernels_json, kernels_text
 from kconfig.schedule.overlap import check_disjoint_writes
-from kconfig.schedule.regions import chunk_regions, has_unmapped_reads
+from kconfig.schedule.regions import Access, chunk_regions, has_unmapped_reads
 from kconfig.schedule.schedule import Case
-from kconfig.schedule.split import SplitError, split_nest
+from kconfig.schedule.split import Box, SplitError, split_nest
 
 
 def split_file(arguments: argparse.Namespace) -> int:
@@ -64,8 +69,24 @@ def _split(path: str, outcome: Outcome, case: Case) -> KernelSplit:
     if len(boxes) < wanted:
         shortfall = f"{outcome.op} gives only {len(boxes)} of the {wanted} chunks wanted"
         say_at(path, outcome.line, "note", shortfall)
-    if has_unmapped_reads(kernel):
-        gather = f"{outcome.op} reads a tensor from inside a body; no region is listed for it"
-        say_at(path, outcome.line, "warning", gather)
-    chunks = [KernelChunk(box, case.grid(box.size), chunk_regions(kernel, box)) for box in boxes]
+    gathered = _gathered(outcome.site.launch) if outcome.site and has_unmapped_reads(kernel) else {}
+    # They have no number in the kernel, whose own are not negative.
+    whole = tuple(Access(-n, box) for n, box in enumerate(gathered.values(), 1))
+    names = {**names, **{-n: name for n, name in enumerate(gathered, 1)}}
+    chunks = [
+        KernelChunk(box, case.grid(box.size), replace(mapped, reads=mapped.reads + whole))
+        for box in boxes
+        for mapped in [chunk_regions(kernel, box)]
+    ]
     return KernelSplit(outcome.function, outcome.op, outcome.line, names, chunks)
+
+
+def _gathered(launch: Launch) -> dict[str, Box]:
+    """The tensors that a body subscripts itself. Any chunk may read any of their elements."""
+    return {
+        value_name(op.operands[0]) or "a gathered tensor": Box.of((0, size) for size in shape)
+        for outer in launch.ops
+        for op in outer.walk()
+        if op_name(op) in ("tensor.extract", "memref.load") and op.operands
+        for _, shape in shaped_types(op)[:1]
+    }
