@@ -1,6 +1,7 @@
 """What every back end does to a candidate: run it, check its numbers, and only then time it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from math import prod
 from typing import Protocol
 
@@ -59,7 +60,7 @@ def checked(prepared: Prepared, expected: Expected) -> Callable[[], float]:
 
 
 def checked_stopwatch(device: Device, job: Job, kernel: Kernel, target: Target) -> Measure:
-    expected = Expected(job)
+    expected = Expected(replace(job, sums_in_f32=True))  # The candidates are shaders.
 
     def prepare(candidate: Candidate) -> Callable[[], float]:
         assert candidate is not None
