@@ -148,6 +148,20 @@ def test_random_data_leaves_no_doubt(name):
     assert not doubt_of(job, Expected(job))
 
 
+@pytest.mark.parametrize("lost", [None, 0, 1234, 4095])
+def test_terms_take_turns_where_a_sum_has_no_room_for_all(run, monkeypatch, lost):
+    def short(self, job, *arguments, execute=Simulator.execute):
+        kept = {n: array * (np.arange(4096) != lost) for n, array in job.inputs.items()}
+        return execute(self, replace(job, inputs=kept), *arguments)
+
+    monkeypatch.setattr(Simulator, "execute", short)
+    body = "%p = arith.mulf %a, %a : f16; %r = arith.addf %out, %p : f16"
+    text = generic("mk", "k", [("m k", (1, 4096), "f16")], ("m", (1,), "f16"), body)
+    for arrays in [], [np.ones((1, 4096))]:
+        status, said = run(with_config(text), arrays)
+        assert (status, "matches numpy" in said) == ((0, True) if lost is None else (1, False))
+
+
 def test_a_bound_that_hides_some_terms_is_no_match(run):
     status, said = run(with_config(softmax((1, 50000), 1, "f16")))
     assert status == 0 and "matches" not in said

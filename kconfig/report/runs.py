@@ -57,7 +57,8 @@ def _agreement_text(attempt: Attempt, is_second: bool) -> str:
     if not doubt:
         return f"matches numpy{data}, {error}{why}"
     lost = f"{doubt.hidden_terms} lost term{'s' * (doubt.hidden_terms > 1)} of a sum"
-    hidden = lost if doubt.hidden_terms else "a fault in some elements"
+    other = "the loss of some terms" if doubt.has_idle_terms else "a fault in some elements"
+    hidden = lost if doubt.hidden_terms else other
     return f"is close to numpy{data}, {error}, but {hidden} might not show"
 
 

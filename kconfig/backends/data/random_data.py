@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from math import log2, prod, sqrt
+from math import ceil, log2, prod, sqrt
 
 import numpy as np
 from numpy.random import Generator
@@ -32,6 +32,8 @@ _FINEST_STEPS = 64
 WALK_DEVIATIONS = 4
 """Times the root of the squared terms. Given their total, a partial sum of terms in random order
 passes that with a chance of exp(-32)."""
+_SPARE_TURNS = 1.25
+"""The terms of one turn are a random number, whose spread is 6% for the 256 that a bf16 holds."""
 _CASTS = "arith.extf", "arith.truncf", "arith.negf"
 _PARTIAL = frozenset(
     f"arith.{name}"
@@ -51,6 +53,9 @@ def random_inputs(job: Job, numbers: Sequence[int], seed: int) -> dict[int, Arra
         random = np.random.default_rng([seed, number])
         draw = needs.draws.get((number, element.is_float), partial(ordinary, element))
         values = draw(random, shape)
+        if (turns := needs.turns.get(number, 1)) > 1 and element.is_float:
+            # Each element has the same turn under every seed, so that successive seeds reach all.
+            values = values * (np.random.default_rng(0).integers(0, turns, shape) == seed % turns)
         arrays[number] = as_element(np.abs(values) if number in needs.positive else values, element)
     return arrays
 
@@ -58,6 +63,11 @@ def random_inputs(job: Job, numbers: Sequence[int], seed: int) -> dict[int, Arra
 def steering_inputs(job: Job) -> set[int]:
     """Those on whose values it depends whether the kernel is defined at all."""
     return _Needs(job).steering
+
+
+def turns_of(job: Job) -> int:
+    """How many successive seeds it takes until each random element has been other than zero."""
+    return max(_Needs(job).turns.values(), default=1)
 
 
 def is_long(terms: int, element: Element) -> bool:
@@ -80,12 +90,11 @@ def _signs(random: Generator, shape: _Shape) -> Array:
     return np.asarray(random.integers(0, 2, shape, np.int8) * 2 - 1)
 
 
-def _summable(room: float, density: float, random: Generator, shape: _Shape) -> Array:
+def _summable(room: float, random: Generator, shape: _Shape) -> Array:
     """Values so coarse that their products, with `room` units for each, add up without rounding."""
     steps = min(_FINEST_STEPS, 2 ** int(log2(max(room, 1)) / 2))
     sizes = random.integers(steps // 2 or 1, steps + 1, shape, np.int8) / np.float32(steps)
-    kept = random.random(shape, np.float32) < density if density < 1 else True
-    return np.asarray(sizes * _signs(random, shape) * kept)
+    return np.asarray(sizes * _signs(random, shape))
 
 
 def _below(limit: int, random: Generator, shape: _Shape) -> Array:
@@ -112,6 +121,8 @@ class _Needs:
         self._sources = {number: {number} for number in job.computation.inputs}
         self.positive: set[int] = set()
         self.steering: set[int] = set()
+        self.turns: dict[int, int] = {}
+        """By tensor: one in so many elements is not zero."""
         self.draws: dict[tuple[int, bool], _Draw] = {}
         """By tensor, and by whether the draw is meant for floats."""
         for op in job.computation.ops:
@@ -166,10 +177,13 @@ class _Needs:
         feeding = [self._feeding(op, [factor]) for factor in factors]
         is_square = len(factors) > 1 and bool(feeding[0] & feeding[1])
         if is_square or not any(self._has_random_signs(op, factor) for factor in factors):
-            return partial(_summable, exact_units / terms, exact_units / terms)
-        # The total may stray from zero as far as a partial sum strays from the total.
-        room = exact_units / (2 * WALK_DEVIATIONS * sqrt(terms))
-        return partial(_summable, room, room ** (2 / len(factors)))
+            room = density = exact_units / terms
+        else:  # The total may stray from zero as far as a partial sum strays from the total.
+            room = exact_units / (2 * WALK_DEVIATIONS * sqrt(terms))
+            density = room**2
+        if density < 1:
+            self.turns |= dict.fromkeys(feeding[0] or feeding[-1], ceil(_SPARE_TURNS / density))
+        return partial(_summable, room)
 
     def _has_random_signs(self, op: Op, factor: Expression) -> bool:
         while factor.name in _CASTS:

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kconfig.backends.data.inputs import redrawn
+from kconfig.backends.data.random_data import turns_of
 from kconfig.backends.job import Execution, Executor, Job
 from kconfig.backends.reference.comparison import Comparison, Expected
 from kconfig.backends.reference.doubt import Doubt, doubt_of, hidden_terms
 
 _MOST_DRAWS = 8
 """A ReLU hides a lone sum on every other draw, and so on all of these once in 256 runs."""
+_MOST_TURNS = 32
+"""Enough for a million products in f16, and half a minute on the emulator."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,30 @@ def judge(
 ) -> Verdict:
     """A user's data is never enough: on all ones, a kernel may mix up any two elements."""
     first = _attempt(job, executor)
-    needs_more = first.doubt.is_blind if job.is_random else (is_users or bool(first.doubt))
+    if job.is_random:  # Other random data would leave the same doubt, but for these two.
+        needs_more = first.doubt.is_blind or first.doubt.has_idle_terms
+    else:
+        needs_more = is_users or bool(first.doubt)
     if first.is_wrong or not needs_more:
         return Verdict(first)
-    for draw in range(1, _MOST_DRAWS + 1):
-        other = replace(redrawn(job, seed + draw), sums_in_f32=first.execution.sums_in_f32)
-        if hidden_terms(other) is not None:
+    job = replace(job, sums_in_f32=first.execution.sums_in_f32)
+    return Verdict(first, _on_random_data(job, again, seed + 1))
+
+
+def _on_random_data(job: Job, again: Callable[[], Executor], first_seed: int) -> Attempt:
+    """Where zeros had to make room in a sum, its terms take turns."""
+    for seed in range(first_seed, first_seed + _MOST_DRAWS):
+        if hidden_terms(drawn := redrawn(job, seed)) is not None:
             break
-    return Verdict(first, _attempt(other, again()))
+    attempts, turns = [_attempt(drawn, again())], turns_of(job)
+    if not attempts[0].doubt.has_idle_terms or not 1 < turns <= _MOST_TURNS:
+        return attempts[0]
+    for turn in range(1, turns):
+        attempts.append(_attempt(redrawn(job, seed + turn), again()))
+        if attempts[-1].is_wrong:
+            return attempts[-1]
+    sharpest = min(attempts, key=lambda each: each.doubt)
+    return replace(sharpest, doubt=replace(sharpest.doubt, has_idle_terms=False))
 
 
 def _attempt(job: Job, executor: Executor) -> Attempt:

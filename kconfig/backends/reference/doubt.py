@@ -10,7 +10,7 @@ from kconfig.backends.job import Job
 from kconfig.backends.reference.bounded import Bounded
 from kconfig.backends.reference.comparison import Expected
 from kconfig.backends.reference.evaluate import evaluate_bounded
-from kconfig.backends.reference.losses import Loss, summed_terms
+from kconfig.backends.reference.losses import Loss, has_idle_terms, summed_terms
 from kconfig.backends.reference.views import Block
 from kconfig.schedule.arrays import Array
 
@@ -30,9 +30,11 @@ class Doubt:
     """The largest loss from a sum that was tried and would pass."""
     has_blind_spots: bool = False
     """Whether some element may be as large as any, or all are NaN."""
+    has_idle_terms: bool = False
+    """Whether some terms are zero in every result, so that nothing shows their loss."""
 
     def __bool__(self) -> bool:
-        return self.is_blind or self.hidden_terms > 0 or self.has_blind_spots
+        return self != Doubt()
 
 
 def doubt_of(job: Job, expected: Expected) -> Doubt:
@@ -44,7 +46,8 @@ def doubt_of(job: Job, expected: Expected) -> Doubt:
     # On kconfig's own data these are a few ties, or what the kernel always gives.
     has_spots = not job.is_random and (not has_numbers or any(mask.any() for mask in loose))
     hidden = hidden_terms(job)
-    return Doubt(hidden is None, hidden or 0, has_spots)
+    has_idle = any(has_idle_terms(job, op) for op in job.computation.ops)
+    return Doubt(hidden is None, hidden or 0, has_spots, has_idle)
 
 
 def _loose(result: Bounded) -> Array:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from math import prod
 
 from kconfig.backends.job import Job
-from kconfig.kernel.computation import Expression, Op
+from kconfig.backends.reference.views import view
+from kconfig.kernel.computation import OPERAND, Expression, Op, in_order
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import attention_matmuls
 
@@ -36,6 +37,20 @@ def summed_terms(job: Job, op: Op) -> int:
     """In each result, if they are combined with rounding. Otherwise 1."""
     extents = job.extents(op.nest)
     return prod(extents[loop] for loop in _summed_loops(op))
+
+
+def has_idle_terms(job: Job, op: Op) -> bool:
+    """Whether at some place in a sum an input is zero for all results."""
+    if op.nest.form is not Form.STRUCTURED or not (loops := _summed_loops(op)):
+        return False
+    whole = tuple(map(range, job.extents(op.nest)))
+    read = {each.number for each in in_order(op.results) if each.name == OPERAND}
+    return any(
+        not view(array, operand, whole).any(op.nest.parallel_loops).all()
+        for place, operand in enumerate(op.nest.inputs)
+        if place in read and {*loops} <= {*operand.loops}
+        if (array := job.inputs.get(operand.tensor)) is not None and not array.all()
+    )
 
 
 def _summed_loops(op: Op) -> tuple[int, ...]:
