@@ -1,6 +1,7 @@
 """`kconfig run` on the code that IREE builds."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -89,13 +90,15 @@ def test_elements_that_no_thread_writes_are_named(run):
     assert "are never written: [32..63, 96..127" in text
 
 
-def test_a_write_past_the_end_of_a_buffer_is_a_fault():
+def test_an_access_past_the_end_of_a_buffer_is_a_fault(monkeypatch):
+    from kconfig.backends.iree.emulator.dispatch_file import DispatchKernel
+
     sm_80, program = named_target("sm_80"), programs.elementwise("a a a", {"a": 4096}, "f32")
     dispatches = compiler.compile_to("executable-sources", programs.with_config(program), sm_80)
-    short = re.sub(r"(wo %\w+\[%c0 for )%c16384", r"\1%short", dispatches)
-    short = short.replace("%c16384 =", "%short = arith.constant 8192 : index\n%c16384 =")
     assert execute(dispatches, sm_80).status is Status.RIGHT
-    assert re.search("writes .* where it has only 8192", execute(short, sm_80).detail)
+    whole = DispatchKernel._region
+    monkeypatch.setattr(DispatchKernel, "_region", lambda *given: replace(whole(*given), size=8192))
+    assert re.search(r"reads .* at byte 8192 .* has only 8192", execute(dispatches, sm_80).detail)
 
 
 def test_a_large_kernel_is_sampled_and_the_verdict_says_so(run):
@@ -108,7 +111,7 @@ def test_a_sample_takes_in_the_workgroups_at_the_edge(monkeypatch):
     monkeypatch.setattr("kconfig.backends.iree.emulator.backend.WHOLE_SECONDS", 0)
     sums = programs.with_config(programs.row_sum(2004, 64, "f32"), EDGE_ONLY)
     (step,) = steps_of(sums, GFX942, RunOptions("emulator"))
-    assert step.execution.sample.checked[step.job.computation.outputs[0]][-4:].all()
+    assert step.execution.sample.checked[step.verdict.first.job.computation.outputs[0]][-4:].all()
     assert step.is_wrong
 
 
@@ -118,7 +121,7 @@ def test_dispatches_run_at_any_dynamic_size(size):
     dispatches = compiler.compile_to("executable-sources", program, GFX942)
     text = compare.configure(dispatches, GFX942).text
     (step,) = steps_of(text, GFX942, RunOptions("emulator", size=size))
-    assert (step.is_wrong, step.comparison.elements) == (False, size * 64)
+    assert (step.is_wrong, step.verdict.first.comparison.elements) == (False, size * 64)
 
 
 def test_irees_own_config_can_be_run(run):

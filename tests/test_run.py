@@ -292,3 +292,16 @@ def test_a_real_model_runs(run, shared, model):
     target = "gfx942" if "dispatches" in model else "webgpu"
     status, out, err = run((shared / f"models/{model}.mlir").read_text(), f"--target {target}")
     assert status == 0 and out.count("matches numpy") > 10 and "NaN" not in err
+
+
+def test_imports_that_wait_for_one_fence_keep_their_own_data(run):
+    text = """!t = tensor<8xf32>
+    util.func @f(%x: !hal.buffer_view, %y: !hal.buffer_view, %ready: !hal.fence) -> !t {
+      %a = hal.tensor.import wait(%ready) => %x : !hal.buffer_view -> tensor<8xf32>
+      %b = hal.tensor.import wait(%ready) => %y : !hal.buffer_view -> tensor<8xf32>
+      %r = linalg.map { arith.subf } ins(%a, %b : !t, !t) outs(%a : !t)
+      util.return %r : !t
+    }"""
+    x, y = normal(8), normal(8)
+    assert run(text, "--input x.npy y.npy --output r", x=x, y=y)[0] == 0
+    close("r", x - y)

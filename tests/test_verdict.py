@@ -205,3 +205,14 @@ def test_random_subscripts_outside_the_table_are_drawn_again(run):
     rows = "%rows = tensor.extract_slice %all[0] [31] [1] : tensor<40xi32> to tensor<31xi32>"
     status, said = run(text.replace("  %empty =", f"  {rows}\n  %empty ="))
     assert status == 0 and "random data stands in for %rows" in said and "matches numpy" in said
+
+
+@pytest.mark.parametrize("target", ["webgpu", "gfx942"])
+def test_a_lookup_that_asserts_its_bounds_runs(run, needs_iree, target):
+    check = """%size = arith.constant 50 : index
+    %fits = arith.cmpi slt, %i, %size : index
+    cf.assert %fits, "index must be smaller than dim size"
+    %entry ="""
+    text = PROGRAMS["gather"].replace("%entry =", check)
+    status, said = run(text, lookup(49), f"--target {target}")
+    assert status == 0 and "matches numpy" in said, said

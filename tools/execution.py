@@ -85,6 +85,8 @@ def _judged(step: Step) -> Executed:
         status = Status.NOT_BUILT if isinstance(step.failure, NotBuiltError) else Status.NOT_RUN
         return Executed(status, str(step.failure))
     detail = "; ".join([result_text(step), *fault_notes(step)])
+    if step.is_undecided:
+        return Executed(Status.NOT_RUN, detail)
     return Executed(Status.WRONG if step.is_wrong else Status.RIGHT, detail)
 
 

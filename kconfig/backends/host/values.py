@@ -13,7 +13,7 @@ from kconfig.backends.host.ops import ALLOCATIONS, PASS_THROUGH, evaluate_host_o
 from kconfig.ir.launches import inits_of
 from kconfig.ir.lift import is_tensor_op
 from kconfig.ir.ops import op_name
-from kconfig.ir.running.functions import arguments_of, tensor_of
+from kconfig.ir.running.functions import arguments_of, source_of, tensor_of
 from kconfig.kernel.computation import CannotRunError
 from kconfig.schedule.arrays import Array
 
@@ -54,7 +54,7 @@ class Host:
         while isinstance(origin, OpResult) and op_name(origin.op) in _KEEP_ELEMENTS:
             if not origin.op.operands:
                 return None
-            origin = origin.op.operands[0]
+            origin = source_of(origin.op)
         own, other = (
             tensor.shape if tensor else None for tensor in map(tensor_of, (value, origin))
         )
@@ -119,7 +119,7 @@ class Host:
         if op_name(op) in _SIZE_QUERIES and op.operands:
             return [_shape_source(op.operands[0], self.values), *op.operands[1:]]
         if op_name(op) in PASS_THROUGH:
-            return list(op.operands[:1])
+            return [source_of(op)] if op.operands else []
         ends = (block.last_op for region in op.regions for block in region.blocks)
         return [*op.operands, *(each for end in ends if end for each in end.operands)]
 

@@ -202,6 +202,8 @@ class Binding:
                 return arguments(op.operands)
             if name in ("arith.constant", "tensor.dim", "memref.dim"):
                 continue  # These are the same in every iteration.
+            if name == "cf.assert":
+                continue  # A GPU cannot stop. The run checks each subscript before the launch.
             if name in ("linalg.index", "iree_linalg_ext.index"):
                 expression = _loop_index(op, nest)
             elif name in ("tensor.extract", "memref.load") and op.operands:

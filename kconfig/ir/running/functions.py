@@ -1,12 +1,14 @@
 """A function's arguments and results, as the tensors that a run is given and gives back."""
 
+import re
+
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from kconfig.ir.launches import inits_of
 from kconfig.ir.lift import UnsupportedError, element_and_shape, is_tensor_op
 from kconfig.ir.names import value_name
-from kconfig.ir.ops import op_name
+from kconfig.ir.ops import op_name, op_text
 from kconfig.ir.running.host_text import shaped_types
 from kconfig.ir.syntax.draft import is_function
 from kconfig.kernel.computation import Tensor
@@ -52,6 +54,12 @@ def needed_for(results: tuple[SSAValue, ...]) -> set[SSAValue]:
     return found
 
 
+def source_of(op: Operation) -> SSAValue:
+    """What an op passes on. An import's own syntax names the fence that it waits for first."""
+    waits = op_name(op) == "hal.tensor.import" and re.search(r"\bwait\s*\(", op_text(op))
+    return op.operands[1 if waits and len(op.operands) > 1 else 0]
+
+
 def tensor_of(value: SSAValue) -> Tensor | None:
     """The value's type, if it is one of numbers. A buffer view has the type it is imported as."""
     position = value.index if isinstance(value, BlockArgument) else ""
@@ -60,5 +68,5 @@ def tensor_of(value: SSAValue) -> Tensor | None:
     try:
         return Tensor(name, *element_and_shape(value.type))
     except UnsupportedError:
-        types = [each for op in imports if op.operands[0] is value for each in shaped_types(op)]
+        types = [each for op in imports if source_of(op) is value for each in shaped_types(op)]
         return Tensor(name, *types[-1]) if types else None

@@ -198,14 +198,14 @@ module attributes {transform.with_named_sequence} {
     %config = transform.param.constant #old -> !param
     transform.yield %op, %config : !op, !param
   }
-  // expected-warning @below {{loop 2 must have both 64 and 500 elements}}
+  // expected-warning @below {{loop 2 must have both 64 and 32 elements}}
   // expected-remark @below {{only the launch limits}}
   transform.named_sequence @at_odds(%op: !op {transform.readonly}) -> (!op, !param) {
     %same = transform.include @is_product failures(propagate) (%op) : (!op) -> !op
     %lhs = transform.get_operand %same[0] : (!op) -> !transform.any_value
     %rhs = transform.get_operand %same[1] : (!op) -> !transform.any_value
     transform.iree.match.cast_compatible_type %lhs = tensor<128x64xf16> : !transform.any_value
-    transform.iree.match.cast_compatible_type %rhs = tensor<500x128xf16> : !transform.any_value
+    transform.iree.match.cast_compatible_type %rhs = tensor<32x128xf16> : !transform.any_value
     %config = transform.param.constant #config -> !param
     transform.yield %op, %config : !op, !param
   }

@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -50,25 +50,24 @@ def symbol_of(op: Any) -> str:
     return str(op.attributes["sym_name"].value)
 
 
+@lru_cache(maxsize=1)  # A verdict may need the same kernel on other data.
+def _stages(text: str, target: Target, *flags: str) -> dict[str, str]:
+    """Compiles as far as machine code, so that LLVM's failures show."""
+    with tempfile.TemporaryDirectory(prefix="kconfig-") as folder:
+        dumps = "--compile-to=hal", f"--dump-compilation-phases-to={folder}", "-o", f"{folder}/hal"
+        try:
+            compiler.run_compiler(text, target, [*flags, *dumps])
+        except compiler.IreeError as error:
+            raise NotBuiltError(f"IREE does not build it: {error}") from None
+        return {path.suffixes[-2][1:]: path.read_text() for path in Path(folder).glob("*.mlir")}
+
+
 class Built:
     def __init__(self, text: str, target: Target, *flags: str) -> None:
-        """Compiles as far as machine code, so that LLVM's failures show. Raises `NotBuiltError`."""
+        """Raises `NotBuiltError`."""
         self._arch = target.arch
-        with tempfile.TemporaryDirectory(prefix="kconfig-") as folder:
-            dumps = (
-                "--compile-to=hal",
-                f"--dump-compilation-phases-to={folder}",
-                "-o",
-                f"{folder}/hal",
-            )
-            try:
-                compiler.run_compiler(text, target, [*flags, *dumps])
-            except compiler.IreeError as error:
-                raise NotBuiltError(f"IREE does not build it: {error}") from None
-            self.stages = {
-                path.suffixes[-2][1:]: path.read_text() for path in Path(folder).glob("*.mlir")
-            }
-            """The IR after each of IREE's phases, by its name."""
+        self.stages = _stages(text, target, *flags)
+        """The IR after each of IREE's phases, by its name."""
         self.module = parse(self.stages["executable-targets"])
 
     @cached_property
