@@ -11,7 +11,7 @@ Value: TypeAlias = "int | str | list[Value] | Record"
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|->|-?\d[\w.+-]*+|[#!@]?[\w$.|]++|\S')
 _CLOSERS = {"<": ">", "{": "}", "[": "]", "(": ")"}
-_MOST_NESTING = 64
+MOST_NESTING = 64
 """IREE's deepest config, attention's, nests 8 deep."""
 _MOST_DIGITS = 20
 """Those of 2^64. A longer number stays text, and is refused where a number is needed."""
@@ -50,11 +50,16 @@ def value_of(attribute: Attribute) -> Value:
 @lru_cache(maxsize=1024)
 def parse_value(text: str) -> Value:
     """The first value in `text`. Callers share the result, so they must not change it."""
-    return _value(_TOKEN.findall(text)[::-1], 0)
+    return _value(token_stack(text), 0)
+
+
+def token_stack(text: str) -> list[str]:
+    """The first token is on top."""
+    return _TOKEN.findall(text)[::-1]
 
 
 def _value(tokens: list[str], depth: int) -> Value:
-    if not tokens or depth > _MOST_NESTING:
+    if not tokens or depth > MOST_NESTING:
         raise FieldsError("it is nested too deeply" if tokens else "it ends too early")
     token = tokens.pop()
     if token in ("[", "("):

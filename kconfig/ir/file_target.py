@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import lru_cache
 
 from xdsl.ir import Operation
@@ -11,7 +10,7 @@ from kconfig.ir.diagnostics import InputError
 from kconfig.ir.fields import FieldsError, Record, parse_value
 from kconfig.ir.ops import op_offset, op_text
 from kconfig.targets.overrides import with_overrides
-from kconfig.targets.table import find_target, named_target, target_names
+from kconfig.targets.table import find_target, unlisted_target
 from kconfig.targets.target import Target, TargetError
 
 _SOURCE = "the file's #iree_gpu.target"
@@ -20,6 +19,7 @@ _GPU_TARGET = re.compile(
 )
 _BACKEND = re.compile(r'(?:#hal\.executable\.target\s*|\btarget\s*[(=]\s*)<\s*"([^"]*)"')
 _LLVMGPU_BACKENDS = "rocm", "cuda"
+_REGISTER_BITS = 32
 _LIMITS = {
     "max_thread_count_per_workgroup": "max_threads",
     "max_workgroup_memory_bytes": "shared_bytes",
@@ -36,10 +36,28 @@ def stated_targets(op: Operation) -> tuple[Target, ...]:
         raise InputError(f"in #iree_gpu.target: {error}", op_offset(op)) from None
 
 
+def backends(op: Operation) -> list[str]:
+    """IREE's back ends that the op's own attributes name."""
+    return list(dict.fromkeys(_BACKEND.findall(op_text(op))))
+
+
 def other_backends(op: Operation) -> list[str]:
-    """The back ends that the op's own attributes name and that are not for a GPU."""
-    names = dict.fromkeys(_BACKEND.findall(op_text(op)))
-    return [name for name in names if name not in _LLVMGPU_BACKENDS and not name.endswith("spirv")]
+    """Those that are not for a GPU."""
+    return [name for name in backends(op) if name not in _LLVMGPU_BACKENDS and not is_spirv(name)]
+
+
+def is_spirv(backend: str) -> bool:
+    return backend.endswith("spirv")
+
+
+def unlisted_names(op: Operation) -> list[str]:
+    """The GPUs that the op names without describing them, and that are not in the table."""
+    names = filter(None, _GPU_TARGET.findall(op_text(op)))
+    return [name for name in names if find_target(name) is None]
+
+
+def under_spirv(target: Target) -> Target:
+    return replace(target, iree_codegen=False, intrinsics=())
 
 
 def refined(requested: Target, stated: Target) -> Target:
@@ -52,7 +70,8 @@ def refined(requested: Target, stated: Target) -> Target:
     return replace(
         _with_changes(requested, limits),
         iree_codegen=requested.iree_codegen and stated.iree_codegen,
-        intrinsics=both,
+        # The table lists intrinsics only where kconfig writes IREE's configs.
+        intrinsics=both if requested.iree_codegen else stated.intrinsics,
         compute_units=chip.compute_units,
     )
 
@@ -61,15 +80,15 @@ def refined(requested: Target, stated: Target) -> Target:
 def _targets_in(text: str) -> tuple[Target, ...]:
     found = []
     for match in _GPU_TARGET.finditer(text):
-        backends = _BACKEND.findall(text, 0, match.start())
+        named = _BACKEND.findall(text, 0, match.start())
         if match[1] is not None:
             target = find_target(match[1])
         else:
             record = parse_value(text[match.start() :])
             assert isinstance(record, Record)
             target = _described(record)
-        if target and backends and backends[-1] not in _LLVMGPU_BACKENDS:
-            target = replace(target, iree_codegen=False, intrinsics=())
+        if target and named and named[-1] not in _LLVMGPU_BACKENDS:
+            target = under_spirv(target)
         found += [target] if target else []
     return tuple(dict.fromkeys(found))
 
@@ -91,13 +110,13 @@ def _described(record: Record) -> Target:
     names = [str(name) for kind in kinds for name in kind.positional[:1]]
     known = find_target(arch)
     if known is None:
-        stated = with_overrides(_relative(arch), figures, _SOURCE)
-        return replace(stated, name=arch, arch=arch, intrinsics=tuple(names))
+        return replace(_unlisted(arch, unit, figures), intrinsics=tuple(names))
     sku = find_target(str(chip.named.get("sku", "")))
     known = sku if sku and sku.arch == known.arch else known
     stated = with_overrides(known, figures, _SOURCE)
     # IREE lists no virtual intrinsics, but has them wherever it has the native ones.
-    intrinsics = (n for n in known.intrinsics if n in names or (names and n.startswith("VMFMA")))
+    offered = known.intrinsics if known.iree_codegen else names
+    intrinsics = (n for n in offered if n in names or (names and n.startswith("VMFMA")))
     # Where IREE's table allows more than the vendor's, the vendor is right.
     lowest = {n: _lowest(getattr(known, n), getattr(stated, n)) for n in _LIMITS.values()}
     return replace(
@@ -107,12 +126,17 @@ def _described(record: Record) -> Target:
     )
 
 
-def _relative(arch: str) -> Target:
-    """The entry that lends an unlisted architecture the figures that a file does not state."""
-    relatives = [name for name in target_names() if name.startswith("gfx")]
-    if arch.startswith("gfx"):
-        return named_target(get_close_matches(arch, relatives, 1, 0)[0])
-    return named_target("cuda" if arch.startswith("sm_") else "vulkan")
+def _unlisted(arch: str, unit: Record, figures: dict[str, object]) -> Target:
+    sizes, bits = figures.get("subgroup_sizes"), unit.named.get("vgpr_space_bits")
+    base = unlisted_target(arch, sizes[0] if isinstance(sizes, list) and sizes else None)
+    stated = with_overrides(base, figures, _SOURCE)
+    if base.iree_codegen and isinstance(bits, int):
+        registers = bits // _REGISTER_BITS
+        # Each SIMD holds at least one subgroup that has them all.
+        least = registers * stated.subgroup_size * stated.simds_per_unit
+        per_unit = max(least, stated.registers_per_unit)
+        stated = _with_changes(stated, {"max_registers": registers, "registers_per_unit": per_unit})
+    return replace(stated, name=arch, arch=arch)
 
 
 def _lowest(a: int | tuple[int, ...], b: int | tuple[int, ...]) -> object:

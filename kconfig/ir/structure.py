@@ -81,6 +81,19 @@ def loop_sizes(
     return sizes
 
 
+def tile_sizes(
+    record: Record, key: str, loops: int, described: str = "loops", misfits: Collection[int] = ()
+) -> tuple[int, ...]:
+    """One of IREE's tile lists, whose missing entries count as 0.
+
+    A short list with a size on one of `misfits` has lost an entry elsewhere than at its end.
+    """
+    sizes = integers(record.named.get(key, []), key)
+    if len(sizes) < loops and not any(size and loop in misfits for loop, size in enumerate(sizes)):
+        record = Record(named={key: [*sizes, *[0] * (loops - len(sizes))]})
+    return loop_sizes(record, key, loops, described=described)
+
+
 def positions(record: Record, key: str, count: int, noun: str) -> tuple[int, ...]:
     """A list of distinct numbers below `count`."""
     listed = integers(record.named.get(key, []), key)

@@ -78,7 +78,10 @@ class KernelConfig(ModulePass):
     def _visit(self, run: Run, site: Site, winners: Winners) -> str | None:
         """Returns why the kernel is left to the compiler, if it is."""
         keeps = site.is_configured and not self.overwrite and not winners.displace(site)
-        reason = None if keeps else why_left_alone(site) or self._configure(run, site, winners)
+        reason = None
+        if not keeps:
+            reason = why_left_alone(site) or self._why_unread(run, site)
+            reason = reason or self._configure(run, site, winners)
         if keeps and site.target.iree_codegen and SCHEDULE in site.launch.root.attributes:
             message = f"IREE ignores the {SCHEDULE} that is kept; overwrite=true replaces it"
             run.report(site.launch.root, Finding(CONFIG_DROPPED, message))
@@ -92,6 +95,13 @@ class KernelConfig(ModulePass):
                 run.report(site.launch.root, unsafe)
             run.record(site.launch, "skipped", reason, site=site)
         return reason
+
+    def _why_unread(self, run: Run, site: Site) -> str | None:
+        backend = run.targets.backend_of(site.launch.root)
+        if site.target.iree_codegen or not (backend or site.launch.is_dispatch):
+            return None
+        device = site.target.name + (f" under {backend}" if backend else "")
+        return f"IREE reads no {SCHEDULE}, and kconfig cannot write IREE's configs for {device}"
 
     def _configure(self, run: Run, site: Site, winners: Winners) -> str | None:
         """Returns why the kernel is skipped, if it is."""
@@ -118,6 +128,14 @@ class KernelConfig(ModulePass):
                 schedule = split
         write_schedule(site, schedule)
         verify(run, site, "configured")
+        return None
+
+
+@dataclass(frozen=True)
+class ConfigureInMemory(KernelConfig):
+    """For a caller that makes shaders or chunks of the schedules, and gives IREE none of them."""
+
+    def _why_unread(self, run: Run, site: Site) -> str | None:
         return None
 
 

@@ -5,9 +5,17 @@ from collections.abc import Callable
 from xdsl.ir import Operation
 
 from kconfig.ir.diagnostics import Diagnostic, InputError, Level
-from kconfig.ir.file_target import other_backends, refined, stated_targets
+from kconfig.ir.file_target import (
+    backends,
+    is_spirv,
+    other_backends,
+    refined,
+    stated_targets,
+    under_spirv,
+    unlisted_names,
+)
 from kconfig.ir.ops import op_name, op_offset
-from kconfig.targets.table import named_target
+from kconfig.targets.table import find_target, named_target
 from kconfig.targets.target import Target
 
 DEFAULT_TARGET = "gfx942"
@@ -22,6 +30,7 @@ class TargetChoice:
         self._say = say
         self._known_holders: dict[Operation, list[Operation]] = {}
         self._chosen: dict[Operation, Target | str] = {}
+        self._backends: dict[Operation, str | None] = {}
 
     def check(self, module: Operation) -> None:
         """Raises `InputError` if the file is only for other architectures than the user's."""
@@ -37,10 +46,17 @@ class TargetChoice:
         """The op's GPU, or the name of the other back end that it is compiled for."""
         parent = op.parent_op() or op
         if parent not in self._chosen:
-            chosen = self._chosen[parent] = self._choose(parent)
+            holders = self._deciding(parent)
+            self._backends[parent] = next((n for each in holders for n in backends(each)), None)
+            chosen = self._chosen[parent] = self._among(holders)
             if isinstance(chosen, Target) and chosen not in self.used:
                 self.used.append(chosen)
         return self._chosen[parent]
+
+    def backend_of(self, op: Operation) -> str | None:
+        """IREE's back end for the op, where the file names one."""
+        self.of(op)
+        return self._backends[op.parent_op() or op]
 
     def main(self) -> Target:
         """The one target that a report names at its top."""
@@ -49,15 +65,16 @@ class TargetChoice:
         )
         return next(iter(self.used), self.requested) or next(stated, named_target(DEFAULT_TARGET))
 
-    def _choose(self, op: Operation) -> Target | str:
+    def _deciding(self, op: Operation) -> list[Operation]:
+        """The ops whose devices apply inside `op`."""
         while True:
-            if op_name(op) in _HOLDERS and (stated_targets(op) or other_backends(op)):
-                return self._among([op])
+            if op_name(op) in _HOLDERS and _names_device(op):
+                return [op]
             if (parent := op.parent_op()) is None:
                 # An op outside any variant is compiled for every device that the file declares.
                 holders = self._holders(op)
                 devices = [holder for holder in holders if op_name(holder) == "util.global"]
-                return self._among(devices or [h for h in holders if stated_targets(h)])
+                return devices or [holder for holder in holders if stated_targets(holder)]
             op = parent
 
     def _among(self, holders: list[Operation]) -> Target | str:
@@ -71,13 +88,37 @@ class TargetChoice:
             )
         if others:
             return others[0]
-        if stated:
-            refines = self.requested and self.requested.arch == stated[0].arch
-            return refined(self.requested, stated[0]) if refines and self.requested else stated[0]
-        if not self.requested and not self.used:
+        if not stated:
+            return self._undescribed(holders)
+        if self.requested and self.requested.arch == stated[0].arch:
+            return refined(self.requested, stated[0])
+        if find_target(stated[0].arch) is None and stated[0] not in self.used:
+            message = (
+                f"{stated[0].arch} is not in kconfig's table: its limits are the file's, and its "
+                "occupancy and speed are cautious guesses"
+            )
+            self._say(Diagnostic(Level.NOTE, message))
+        return stated[0]
+
+    def _undescribed(self, holders: list[Operation]) -> Target:
+        """The file names a back end or a GPU at most."""
+        named = [name for op in holders for name in backends(op)]
+        if any(map(is_spirv, named)):
+            api = find_target(named[0].removesuffix("-spirv")) or named_target("vulkan")
+            return under_spirv(self.requested or api)
+        if self.requested:
+            return self.requested
+        unknown = [name for op in holders for name in unlisted_names(op)]
+        if unknown or "cuda" in named:
+            raise InputError(
+                f"the file is for {(unknown or named)[0]}, whose limits neither the file nor "
+                "kconfig's table has: describe the GPU with --target",
+                op_offset(holders[0]),
+            )
+        if not self.used:
             message = f"no target given or in the file; using {DEFAULT_TARGET}"
             self._say(Diagnostic(Level.NOTE, message))
-        return self.requested or named_target(DEFAULT_TARGET)
+        return named_target(DEFAULT_TARGET)
 
     def _holders(self, module: Operation) -> list[Operation]:
         """The ops that name a device."""
@@ -85,7 +126,10 @@ class TargetChoice:
             self._known_holders[module] = [
                 op
                 for op in module.walk()
-                if op_name(op) in (*_HOLDERS, "util.global")
-                and (stated_targets(op) or other_backends(op))
+                if op_name(op) in (*_HOLDERS, "util.global") and _names_device(op)
             ]
         return self._known_holders[module]
+
+
+def _names_device(op: Operation) -> bool:
+    return bool(stated_targets(op) or backends(op) or unlisted_names(op))

@@ -55,6 +55,13 @@ def named_target(name: str) -> Target:
     raise TargetError(f"unknown target {name!r}; {advice}")
 
 
+def unlisted_target(arch: str, subgroup_size: object) -> Target:
+    """What may be assumed of an architecture that is not in the table, by its vendor alone."""
+    if arch.startswith("gfx"):
+        return _build("_unlisted_wave32" if subgroup_size == 32 else "_unlisted_wave64")
+    return _build("cuda" if arch.startswith("sm_") else "vulkan")
+
+
 @cache
 def known_intrinsics() -> tuple[str, ...]:
     """Every intrinsic that some device has."""

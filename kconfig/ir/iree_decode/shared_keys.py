@@ -1,4 +1,4 @@
-"""The keys that both pipelines have: the intrinsic, and the pipeline's options."""
+"""The keys that both pipelines have: tiles, the intrinsic, and the pipeline's options."""
 
 import re
 
@@ -6,12 +6,19 @@ from kconfig.ir import structure
 from kconfig.ir.fields import Record
 from kconfig.ir.iree_decode.config import IreeConfig, UncheckableError, first
 from kconfig.ir.structure import StructureError
+from kconfig.kernel.nest import LoopNest
 from kconfig.kernel.roles import Matmul
 from kconfig.schedule import rules
 from kconfig.schedule.checks.intrinsic import describe_missing
 from kconfig.schedule.strategies.iree_buffers import PipelineOptions
 from kconfig.targets.intrinsics import Intrinsic, find_intrinsic
 from kconfig.targets.target import Target
+
+
+def decode_tiles(entries: Record, key: str, nest: LoopNest, described: str) -> tuple[int, ...]:
+    reduces = key in ("reduction", "partial_reduction")
+    misfits = nest.parallel_loops if reduces else nest.reduction_loops if key == "workgroup" else ()
+    return structure.tile_sizes(entries, key, nest.rank, described, misfits)
 
 
 def decode_intrinsic(value: object, matmul: Matmul | None, target: Target) -> Intrinsic | None:

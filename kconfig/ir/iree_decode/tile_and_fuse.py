@@ -2,7 +2,7 @@
 
 from kconfig.ir import structure
 from kconfig.ir.iree_decode.config import IreeConfig, UncheckableError, entries_of
-from kconfig.ir.iree_decode.shared_keys import decode_intrinsic, decode_options
+from kconfig.ir.iree_decode.shared_keys import decode_intrinsic, decode_options, decode_tiles
 from kconfig.ir.structure import StructureError
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.roles import implicit_gemm, matmul_of
@@ -26,7 +26,7 @@ def decode_tile_and_fuse(config: IreeConfig, kernel: Kernel, target: Target) -> 
         raise StructureError(rules.MALFORMED_CONFIG, "TileAndFuse with mma_kind needs `subgroup`")
     padding = structure.loop_sizes(entries, "padding", nest.rank, least=1, described=described)
     workgroup, reduction, subgroup, thread = (
-        structure.loop_sizes(entries, key, nest.rank, described=described)
+        decode_tiles(entries, key, nest, described)
         for key in ("workgroup", "reduction", "subgroup", "thread")
     )
     structure.loop_sizes(entries, "padding_conv", kernel.root.rank)

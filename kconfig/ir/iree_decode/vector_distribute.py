@@ -5,7 +5,7 @@ from dataclasses import replace
 from kconfig.ir import structure
 from kconfig.ir.fields import Record
 from kconfig.ir.iree_decode.config import PRODUCTS, IreeConfig, entries_of
-from kconfig.ir.iree_decode.shared_keys import decode_intrinsic, decode_options
+from kconfig.ir.iree_decode.shared_keys import decode_intrinsic, decode_options, decode_tiles
 from kconfig.ir.structure import StructureError
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
@@ -26,7 +26,7 @@ def decode_vector_distribute(config: IreeConfig, kernel: Kernel, target: Target)
         )
     else:
         loops = tuple(range(nest.rank))
-        structure.loop_sizes(entries, "workgroup", nest.rank, described=config.described_loops)
+        decode_tiles(entries, "workgroup", nest, config.described_loops)
         distributions = (_distribution(entries, old_schedule, loops, matmul_of(nest), target),)
     row_passes = []
     for position, own in zip(kernel.row_passes, config.row_passes, strict=True):
@@ -46,7 +46,7 @@ def _with_tiles(
     entries: Record, nest: LoopNest, spread: tuple[Distribution, ...], described: str = "loops"
 ) -> VectorDistribute:
     workgroup, whole, partial, serial = (
-        structure.loop_sizes(entries, key, nest.rank, described=described)
+        decode_tiles(entries, key, nest, described)
         for key in ("workgroup", "reduction", "partial_reduction", "serial")
     )
     steps = tuple(a or b or c for a, b, c in zip(partial, whole, serial, strict=True))
@@ -88,7 +88,7 @@ def _distribution(
     promoted = structure.integers(entries.named.get("promote_operands", []), "promote_operands")
     if intrinsic:
         return Distribution(subgroups, intrinsic, promoted=promoted)
-    thread = structure.loop_sizes(entries, "thread", len(loops))
+    thread = structure.tile_sizes(entries, "thread", len(loops))
     return Distribution(subgroups, None, lanes, thread, promoted)
 
 

@@ -10,7 +10,7 @@ from kconfig.ir.launches import SPEC_SEQUENCE
 from kconfig.ir.ops import op_name, op_text
 from kconfig.ir.spec.conditions import Condition
 from kconfig.ir.spec.entry_points import is_entry_point, started_from
-from kconfig.ir.spec.symbols import is_custom, name_of, ops_in, referenced, references, symbol
+from kconfig.ir.spec.symbols import has_text, name_of, ops_in, referenced, references, symbol
 from kconfig.ir.spec.trace import MATCHED, Trace, value_of_constant
 
 _FOREACH = "transform.foreach_match"
@@ -60,14 +60,14 @@ def read_spec(module: Operation) -> Spec:
     reached: set[Operation] = set()
     for sequence in started_from(module):
         for op in _ops_run_by(sequence, reached):
-            if op_name(op) == _FOREACH and is_custom(op):
+            if op_name(op) == _FOREACH and has_text(op):
                 named = referenced(op)
                 spec.rounds.append(list(map(_entry, named[::2], named[1::2])))
                 reached.update(named)
             elif op_name(op) not in ("transform.yield", "transform.print"):
                 spec.unread.append(op)
     for sequence in (each for each in sequences if is_entry_point(each) and each not in reached):
-        lists = (op for op in ops_in(sequence) if op_name(op) == _FOREACH and is_custom(op))
+        lists = (op for op in ops_in(sequence) if op_name(op) == _FOREACH and has_text(op))
         spec.passed_over.update(each for op in lists for each in referenced(op))
     included = (
         op for each in sequences for op in each.walk() if op_name(op) == "transform.include"

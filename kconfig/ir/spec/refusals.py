@@ -8,7 +8,8 @@ from xdsl.ir import Operation
 from kconfig.ir.launches import SPEC_SEQUENCE
 from kconfig.ir.ops import op_name, op_text
 from kconfig.ir.spec import entry_points as points
-from kconfig.ir.spec.symbols import body_of, is_custom, name_of, ops_in, referenced, symbol
+from kconfig.ir.spec.custom_form import custom_text
+from kconfig.ir.spec.symbols import body_of, has_text, name_of, ops_in, referenced, symbol
 from kconfig.ir.syntax.scanner import STRING
 
 Refusal = tuple[Operation, str]
@@ -37,7 +38,7 @@ def refusals(file: Operation) -> Iterator[Refusal]:
         yield ops_in(top)[-1], f"a spec must be one module, with the attribute {_LIBRARY}"
     for module in modules:
         yield from _of_module(module)
-    for sequence in filter(is_custom, sequences):
+    for sequence in filter(has_text, sequences):
         yield from _of_sequence(sequence)
 
 
@@ -62,13 +63,13 @@ def _of_sequence(sequence: Operation) -> Iterator[Refusal]:
     ops, declared = ops_in(sequence), _results(sequence)
     if points.is_marked(sequence) and declared != [_ANY_OP]:
         yield sequence, f"an entry point must return one {_ANY_OP}"
-    if ops and op_name(ops[-1]) == "transform.yield" and is_custom(ops[-1]):
+    if ops and op_name(ops[-1]) == "transform.yield" and has_text(ops[-1]):
         yielded = _TYPE.findall(op_text(ops[-1]))
         if yielded != declared:
             wanted = f"{_name(sequence)} returns ({', '.join(declared)})"
             yield ops[-1], f"this yields ({', '.join(yielded)}), but {wanted}"
     block = body_of(sequence)
-    for op in (each for each in ops if op_name(each) == _FOREACH and is_custom(each)):
+    for op in (each for each in ops if op_name(each) == _FOREACH and has_text(each)):
         roots = (at for at, each in enumerate(block.args if block else ()) if each in op.operands)
         if next(roots, None) == 0 and "transform.readonly" in "".join(_arguments(sequence)[:1]):
             yield sequence, "foreach_match consumes the argument: mark it {transform.consumed}"
@@ -77,7 +78,7 @@ def _of_sequence(sequence: Operation) -> Iterator[Refusal]:
 
 def _of_list(foreach: Operation) -> Iterator[Refusal]:
     named = referenced(foreach)
-    if not all(op_name(each) == SPEC_SEQUENCE and is_custom(each) for each in named):
+    if not all(op_name(each) == SPEC_SEQUENCE and has_text(each) for each in named):
         return
     listed: set[Operation] = set()
     for matcher, action in zip(named[::2], named[1::2], strict=False):
@@ -95,7 +96,7 @@ def _of_list(foreach: Operation) -> Iterator[Refusal]:
 
 def _signature(sequence: Operation) -> tuple[str, str, str]:
     """Before, at and after the arrow. Strings are left out, as they may hold anything."""
-    head = re.sub(STRING, "", op_text(sequence)).partition("(")[2]
+    head = re.sub(STRING, "", custom_text(sequence)).partition("(")[2]
     return re.split(r"(?<![\w%$.-])attributes\b", head)[0].partition("->")
 
 

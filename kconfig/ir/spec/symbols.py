@@ -7,7 +7,8 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Block, Operation
 
 from kconfig.ir.diagnostics import InputError
-from kconfig.ir.ops import SourceOp, function_name, op_name, op_offset, op_text
+from kconfig.ir.ops import SourceOp, function_name, op_name, op_offset
+from kconfig.ir.spec.custom_form import custom_text
 from kconfig.ir.syntax.scanner import STRING, WORD
 from kconfig.ir.syntax.terms import parse_attribute
 
@@ -24,9 +25,9 @@ def name_of(op: Operation) -> str:
     return function_name(op) or next((path[0] for path in references(op)), "")
 
 
-def is_custom(op: Operation) -> bool:
-    """Whether the op's text is in its own syntax, which is the only one that is read."""
-    return isinstance(op, SourceOp) and not op.text.startswith('"')
+def has_text(op: Operation) -> bool:
+    """Whether the op was read from a file. A spec in an xDSL module is not followed."""
+    return isinstance(op, SourceOp)
 
 
 def body_of(op: Operation) -> Block | None:
@@ -40,7 +41,7 @@ def ops_in(op: Operation) -> list[Operation]:
 
 def references(op: Operation) -> list[list[str]]:
     """Each `@name` or `@module::@name` in the op's text."""
-    paths = filter(None, _REFERENCE.findall(op_text(op)))
+    paths = filter(None, _REFERENCE.findall(custom_text(op)))
     return [[_unquoted(name[1:], op) for name in re.findall(_NAME, path)] for path in paths]
 
 

@@ -12,9 +12,10 @@ from kconfig.ir.diagnostics import InputError
 from kconfig.ir.lift import UnsupportedError, element_and_shape, index_of, is_tensor_op, lift
 from kconfig.ir.ops import op_name, op_offset, op_text
 from kconfig.ir.spec import conditions as asks
+from kconfig.ir.spec.custom_form import custom_text
 from kconfig.ir.spec.families import FAMILIES, Family
 from kconfig.ir.spec.payload import FILL, marks_of, steps_in
-from kconfig.ir.spec.symbols import body_of, is_custom, ops_in, referenced
+from kconfig.ir.spec.symbols import body_of, has_text, ops_in, referenced
 from kconfig.ir.syntax.terms import parse_attribute, parse_type
 from kconfig.kernel.nest import Form, LoopNest
 
@@ -76,7 +77,7 @@ class Trace:
         name = op_name(op)
         if name in _HARMLESS:
             return ()
-        if not is_custom(op):
+        if not has_text(op):
             raise _UnreadError
         if name == "transform.param.constant":
             return [Handle("constant", constant=op)]
@@ -103,12 +104,12 @@ class Trace:
 
 
 def value_of_constant(op: Operation) -> Attribute:
-    text = op_text(op).removeprefix(op_name(op)).rpartition("->")[0]
+    text = custom_text(op).removeprefix(op_name(op)).rpartition("->")[0]
     return parse_attribute(text.strip(), op_offset(op) or 0, "constant")
 
 
 def _find(pattern: str, op: Operation) -> str:
-    if match := re.search(pattern, op_text(op), re.DOTALL):
+    if match := re.search(pattern, custom_text(op), re.DOTALL):
         return match[1]
     raise _UnreadError
 
@@ -118,18 +119,18 @@ def _position(op: Operation) -> int:
 
 
 def _names(op: Operation) -> tuple[str, ...]:
-    return tuple(re.findall(r'"([^"]*)"', op_text(op)))
+    return tuple(re.findall(r'"([^"]*)"', custom_text(op)))
 
 
 def _family(family: Family) -> "_Reader":
     def read(trace: Trace, op: Operation, _: Handle) -> Sequence[Handle]:
-        stated = re.findall(r"\b([a-z]+)_type\s*=\s*(\w+)", op_text(op))
+        stated = re.findall(r"\b([a-z]+)_type\s*=\s*(\w+)", custom_text(op))
         if sorted(key for key, _ in stated) != sorted(family.types):
             raise _UnreadError
         if len(op.results) != len(family.sizes):
             raise _UnreadError
         trace.conditions += [asks.InFamily(family), asks.HasTypes(family, tuple(stated))]
-        if "indexing_maps" in op_text(op):
+        if "indexing_maps" in custom_text(op):
             trace.conditions.append(_maps(op))
         return [Handle("sizes", position, family) for position in range(len(family.sizes))]
 
@@ -165,7 +166,8 @@ def _multiple(trace: Trace, op: Operation, operand: Handle) -> None:
 
 
 def _bounds(trace: Trace, op: Operation, operand: Handle) -> None:
-    bounds = {k: int(n) for k, n in re.findall(rf"\b(umin|umax)\s*=\s*({_NUMBER})", op_text(op))}
+    stated = re.findall(rf"\b(umin|umax)\s*=\s*({_NUMBER})", custom_text(op))
+    bounds = {key: int(number) for key, number in stated}
     least, most = bounds.get("umin"), bounds.get("umax")
     trace.conditions.append(asks.DimensionIs(operand.position, _position(op), 1, least, most))
 
@@ -205,7 +207,7 @@ def _same_op(trace: Trace, op: Operation, _: Handle) -> None:
 
 
 def _function(_: Trace, op: Operation, __: Handle) -> Sequence[Handle]:
-    if _names(op) != ("func.func",) and "isolated_from_above" not in op_text(op):
+    if _names(op) != ("func.func",) and "isolated_from_above" not in custom_text(op):
         raise _UnreadError
     return [Handle("function")]
 

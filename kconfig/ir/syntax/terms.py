@@ -20,6 +20,8 @@ _CONTEXT = Context(allow_unregistered=True)
 _DIMENSIONS = re.compile(r"(?:tensor|vector|memref)\s*+<([\s0-9x\[\]]*+)")
 # Wider than MLIR allows; xDSL would compute 2**width to check a value's range.
 _HUGE_INTEGER_TYPE = re.compile(r":\s*+[su]?i[0-9]{9}|[<x][su]?i[0-9]{9}")
+# xDSL cannot hold a layout that multiplies by a symbol, and no rule depends on a layout.
+_LAYOUT_MAP = re.compile(r",\s*+affine_map\s*+<[^<>]*->[^<>]*+>")
 _BARE_KEY = re.compile(WORD, re.ASCII)
 
 
@@ -28,6 +30,8 @@ def parse_attribute(text: str, offset: int, what: str) -> Attribute:
 
 
 def parse_type(text: str, offset: int) -> Attribute:
+    if "affine_map" in text and text.startswith("memref"):
+        text = _LAYOUT_MAP.sub("", text)
     return _parse_at(text, offset, "type", is_type=True)
 
 

@@ -17,7 +17,7 @@ from kconfig.ir.spec.entry_points import DEFAULT_NAME, ENTRY_POINT
 from kconfig.ir.spec.families import ATTENTION
 from kconfig.ir.spec.payload import ATTENTION_OP, RENAMED, Payload
 from kconfig.ir.spec.refusals import refusals
-from kconfig.ir.spec.symbols import is_custom, name_of
+from kconfig.ir.spec.symbols import name_of
 from kconfig.ir.spec.trace import CONFIG_NAMES
 from kconfig.ir.stated import NO_OP, Stated, stated_on
 from kconfig.ir.structure import misnamed_configs
@@ -65,12 +65,8 @@ def check_form(run: Run, module: Operation, spec: Spec) -> None:
     for entry in (each for each in spec.listed if each.drops_config):
         report_unused(run, entry, "its action does not annotate the op with the config")
     for op in spec.unread:
-        what = "the generic form of " * (not is_custom(op)) + op_name(op)
-        run.say(
-            Level.REMARK,
-            op,
-            f"kconfig does not follow {what} in an entry point, so what it does is not checked",
-        )
+        message = f"kconfig does not follow {op_name(op)} in an entry point"
+        run.say(Level.REMARK, op, f"{message}, so what it does is not checked")
     for entry in (*spec.listed, *spec.unlisted):
         for op in entry.trace.unread[:1]:
             message = f"kconfig does not understand this {op_name(op)}"

@@ -1,0 +1,235 @@
+"""Whether IREE 3.14 can parse a config. `fields` reads far more, to judge other releases' too.
+
+The forms are the `assemblyFormat`s of IREECodegenAttrs.td and IREEGPUAttrs.td.
+"""
+
+import re
+from difflib import get_close_matches
+from functools import lru_cache
+
+from kconfig.ir.fields import MOST_NESTING, token_stack
+
+_MMA = "NAME | , col_major = BOOL"
+_SEQUENCES = {
+    "#iree_codegen.compilation_info": "lowering_config = LOWERING , translation_info = TRANSLATION",
+    "#iree_codegen.translation_info": "pipeline = PIPELINE | codegen_spec = VALUE "
+    "| workgroup_size = SIZES | subgroup_size = NUMBER | , DICTIONARY",
+    "#iree_codegen.lowering_config": "tile_sizes = LEVELS",
+    "#iree_codegen.pass_pipeline": "VALUE",
+    "#iree_codegen.rotate_rows": "NUMBER , NUMBER",
+    "#iree_codegen.xor_shuffle": "NUMBER , NUMBER | , NUMBER | , NUMBER",
+    "#iree_gpu.lowering_config": "DICTIONARY",
+    "#iree_gpu.pipeline": "NAME",
+    "#iree_gpu.spirv_pipeline": "NAME",
+    "#iree_gpu.mma_layout": _MMA,
+    "#iree_gpu.virtual_mma_layout": _MMA,
+    "#iree_gpu.promote_with_cache_swizzle": "VALUE",
+    "#iree_gpu.conditional_transpose": "NUMBER , NUMBER",
+    "#iree_gpu.reorder_workgroups_strategy": "ORDER",
+}
+"""What stands between the angle brackets. Each part after a `|` may be left out."""
+_STRUCTS = {
+    "#iree_gpu.pipeline_options": {
+        "prefetch_num_stages": "NUMBER",
+        "no_reduce_shared_memory_bank_conflicts": "BOOL",
+        "use_igemm_convolution": "BOOL",
+        "reorder_workgroups_strategy": "REORDERING",
+    },
+    "#iree_gpu.swizzle_operand": {"copy_config": "VALUE", "swizzle": "SWIZZLE"},
+}
+"""Keys in any order, with commas between them."""
+_BARE = (
+    "#iree_codegen.no_pipeline",
+    "#iree_codegen.vmvx_pipeline",
+    "#iree_codegen.transform_dialect_codegen",
+    "#iree_gpu.derived_thread_config",
+    "#iree_gpu.use_global_load_dma",
+)
+_UNCHECKED = (
+    "#iree_cpu.lowering_config",
+    "#iree_cpu.pipeline",
+    "#iree_gpu.data_tiled_mma_layout",
+    "#iree_gpu.data_tiled_scaled_mma_layout",
+    "#iree_gpu.scaled_mma_layout",
+)
+_KNOWN = *_SEQUENCES, *_STRUCTS, *_BARE, *_UNCHECKED
+_STRIPPABLE = {
+    "TRANSLATION": "#iree_codegen.translation_info",
+    "REORDERING": "#iree_gpu.reorder_workgroups_strategy",
+}
+"""Where only one attribute can stand, its name may be left out."""
+_TOKENS = {
+    "NUMBER": (r"-?(\d+|0x[\da-fA-F]+)", "a whole number"),
+    "BOOL": (r"true|false", "true or false"),
+    "NAME": (r"[A-Za-z_]\w*", "a name"),
+    "ORDER": (r"None|Transpose", "None or Transpose"),
+}
+_INTERFACES = {
+    "LOWERING": (r"#.*(_config|load_dma)", "a lowering_config"),
+    "PIPELINE": (r"#.*(pipeline|dialect_codegen)", "a pipeline such as #iree_gpu.pipeline<...>"),
+    "SWIZZLE": (r"#.*(xor_shuffle|rotate_rows)", "a swizzle"),
+}
+_LISTS = {"DICTIONARY": "{ ENTRY }", "SIZES": "[ NUMBER ]", "LEVELS": "[ LEVEL ]"}
+_SHOWN = {"DICTIONARY": "{...}", "SIZES": "[X, Y, Z]", "LEVELS": "[[...], ...]", "VALUE": "..."}
+_PLAIN_VALUE = re.compile(r'["@!\d].*|-\d.*|true|false|unit|index|none|([su]?i|[bt]?f)\d\w*')
+_TYPO_LIKENESS = 0.8
+"""Of an attribute's name without its dialect. IREE's other attributes are all less alike."""
+
+
+class _MismatchError(Exception):
+    pass
+
+
+@lru_cache(maxsize=1024)
+def syntax_fault(text: str) -> str | None:
+    """Why IREE cannot parse the attribute, if it cannot."""
+    try:
+        _Parser(text).value()
+    except _MismatchError as error:
+        return str(error)
+    return None
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._tokens = token_stack(text)
+        self._previous = ""
+        self._inside: list[str] = []
+        self._depth = 0
+
+    def value(self) -> None:
+        token = self._next
+        self._depth += 1
+        if self._depth > MOST_NESTING:
+            raise _MismatchError("it is nested too deeply")
+        if token == "[":
+            self._list("[", "VALUE", "]")
+        elif token == "{":
+            self._read("DICTIONARY")
+        elif token.startswith("#"):
+            self._attribute(self._take())
+        elif self._tokens[-2:-1] == ["<"] or _PLAIN_VALUE.fullmatch(token):
+            self._take()
+            self._skip_body()
+        else:
+            raise self._mismatch("a value")
+        while self._takes(":"):  # A type, or a nested symbol.
+            self._takes(":")
+            self._take()
+            self._skip_body()
+        self._depth -= 1
+
+    def _attribute(self, name: str) -> None:
+        if name in _SEQUENCES or name in _STRUCTS:
+            self._inside.append(name)
+            self._read("<")
+            if name in _STRUCTS:
+                self._struct(_STRUCTS[name])
+            else:
+                self._sequence(_SEQUENCES[name])
+            self._read(">")
+            self._inside.pop()
+        elif meant := _meant(name):
+            raise _MismatchError(f"there is no attribute {name}; did you mean {meant}?")
+        elif name not in _BARE:
+            self._skip_body()
+
+    def _sequence(self, form: str) -> None:
+        if twin := _twin(self._inside[-1], self._next):
+            raise _MismatchError(f"what follows {self._inside[-1]} has the form of {twin}")
+        needed, *optional = (part.split() for part in form.split("|"))
+        for part in (needed, *optional):
+            for item in part if part is needed or self._next == part[0] else ():
+                self._read(item)
+
+    def _struct(self, kinds: dict[str, str]) -> None:
+        more = self._next != ">"
+        while more:
+            if self._next not in kinds:
+                raise self._mismatch(f"one of {', '.join(kinds)}")
+            key = self._take()
+            self._read("=")
+            self._read(kinds[key])
+            more = self._takes(",")
+
+    def _read(self, item: str) -> None:
+        if item in _STRIPPABLE:
+            name = _STRIPPABLE[item]
+            if self._next != "<" and not self._takes(name):
+                raise self._mismatch(name)
+            self._attribute(name)
+        elif item in _INTERFACES:
+            pattern, wanted = _INTERFACES[item]
+            if not re.fullmatch(pattern, self._next) and not _meant(self._next):
+                raise self._mismatch(wanted)
+            self.value()
+        elif item in _LISTS:
+            self._list(*_LISTS[item].split())
+        elif item == "VALUE" or (item == "LEVEL" and self._next in ("[", "{")):
+            self.value()
+        elif item == "ENTRY":
+            if not re.match(r'["A-Za-z_]', self._next):
+                raise self._mismatch("a key")
+            self._take()
+            if self._takes("="):
+                self.value()
+        else:
+            literal = "[" if item == "LEVEL" else item
+            pattern, wanted = _TOKENS.get(item, (re.escape(literal), f"'{literal}'"))
+            if not re.fullmatch(pattern, self._next):
+                raise self._mismatch(wanted)
+            self._take()
+
+    def _list(self, opener: str, item: str, closer: str) -> None:
+        self._read(opener)
+        more = self._next != closer
+        while more:
+            self._read(item)
+            more = self._takes(",")
+        if not self._takes(closer):
+            raise self._mismatch(f"',' or '{closer}'")
+
+    def _skip_body(self) -> None:
+        depth = int(self._takes("<"))
+        while depth and self._tokens:
+            token = self._take()
+            depth += (token == "<") - (token == ">")
+
+    @property
+    def _next(self) -> str:
+        return self._tokens[-1] if self._tokens else ""
+
+    def _take(self) -> str:
+        self._previous = self._tokens.pop() if self._tokens else ""
+        return self._previous
+
+    def _takes(self, token: str) -> bool:
+        return self._next == token and bool(self._take())
+
+    def _mismatch(self, wanted: str) -> _MismatchError:
+        # Long enough to recognize any name.
+        message = f"expected {wanted} after '{self._previous[:60]}', but found '{self._next[:60]}'"
+        form = _SEQUENCES.get(self._inside[-1], "") if self._inside else ""
+        if " " in form:
+            shown = " ".join(_SHOWN.get(item, item) for item in form.split() if item != "|")
+            message += f"; the form is {self._inside[-1]}<{shown.replace(' ,', ',')}>"
+        return _MismatchError(message)
+
+
+def _twin(name: str, first: str) -> str | None:
+    """Two dialects have a lowering_config, and its first token tells which is meant."""
+    meant = {"{": "#iree_gpu.lowering_config", "tile_sizes": "#iree_codegen.lowering_config"}
+    return meant[first] if name in meant.values() and meant.get(first, name) != name else None
+
+
+def _meant(name: str) -> str | None:
+    """The attribute of which this name is a misspelling."""
+    if name in _KNOWN or not name.startswith("#"):
+        return None
+    alike = [
+        known
+        for known in _KNOWN
+        if get_close_matches(name.partition(".")[2], [known.partition(".")[2]], 1, _TYPO_LIKENESS)
+        and not known.startswith("#iree_cpu")
+    ]
+    return next(iter(get_close_matches(name, alike, 1, 0)), None)
