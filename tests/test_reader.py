@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -237,4 +238,5 @@ def test_real_files() -> None:
     texts = [json.loads(case)["mlir"] for case in cases]
     for text in texts + [path.read_text() for path in sorted(SHARED.glob("*/**/*.mlir"))]:
         structured = [op for op in ops(text) if "operandSegmentSizes" in op.properties]
-        assert len(structured) == text.count(" outs(")
+        opaque = re.findall(r"= iree_linalg_ext\.(?!index|attention|online_attention)", text)
+        assert len(structured) == text.count(" outs(") - len(opaque)

@@ -183,7 +183,7 @@ def test_a_key_in_a_trait() -> None:
     text = fills(trait, " #trait", " #trait")
     assert with_configs(text, "[2]", "[2]") == text.replace("[1]", "[2]")
     assert with_configs(text, "[2]") == fills(trait, " {a, kconfig.k = [2]}", " #trait")
-    assert with_configs(text, None, "3") == fills(trait, " {a}", " {a, kconfig.k = 3}")
+    assert with_configs(text, None, "3") == fills("", " {a}", " {a, kconfig.k = 3}").lstrip()
 
 
 def test_a_chunk_is_spliced_alone() -> None:

@@ -11,6 +11,7 @@ from kconfig.ir.launches import CONFIG_KEYS
 from kconfig.ir.ops import op_attribute
 from kconfig.ir.portable_config import SCHEDULE, encode_portable
 from kconfig.ir.site import Site
+from kconfig.schedule.rules import OLD_SPELLING
 from kconfig.schedule.schedule import Schedule
 from kconfig.schedule.strategies.portable import Portable
 from kconfig.schedule.strategies.vector_distribute import VectorDistribute
@@ -64,8 +65,8 @@ def carried_attributes(site: Site) -> dict[str, Attribute]:
         info = _attribute(f"#iree_codegen.compilation_info<lowering_config = {parts}>")
     if info is None:
         return {}
-    if stated.case and stated.is_decoded and "#iree_gpu.pipeline<" not in str(info):
-        return attributes_of(stated.case.schedule)  # An older spelling, which IREE 3.14 refuses.
+    if stated.case and stated.is_decoded and any(f.rule is OLD_SPELLING for f in stated.faults):
+        return attributes_of(stated.case.schedule)
     products = op_attribute(root, "decomposition_config")
     return {"compilation_info": info} | ({"decomposition_config": products} if products else {})
 

@@ -15,6 +15,7 @@ _SEQUENCES = {
     "#iree_codegen.translation_info": "pipeline = PIPELINE | codegen_spec = VALUE "
     "| workgroup_size = SIZES | subgroup_size = NUMBER | , DICTIONARY",
     "#iree_codegen.lowering_config": "tile_sizes = LEVELS",
+    "#iree_codegen.denormal_fp_math": "VALUE",
     "#iree_codegen.pass_pipeline": "VALUE",
     "#iree_codegen.rotate_rows": "NUMBER , NUMBER",
     "#iree_codegen.xor_shuffle": "NUMBER , NUMBER | , NUMBER | , NUMBER",
@@ -72,6 +73,8 @@ _INTERFACES = {
 _LISTS = {"DICTIONARY": "{ ENTRY }", "SIZES": "[ NUMBER ]", "LEVELS": "[ LEVEL ]"}
 _SHOWN = {"DICTIONARY": "{...}", "SIZES": "[X, Y, Z]", "LEVELS": "[[...], ...]", "VALUE": "..."}
 _PLAIN_VALUE = re.compile(r'["@!\d].*|-\d.*|true|false|unit|index|none|([su]?i|[bt]?f)\d\w*')
+_ALIAS = re.compile(r"#\w+")
+"""xDSL's own parser leaves aliases inside IREE's attributes as they are."""
 _TYPO_LIKENESS = 0.8
 """Of an attribute's name without its dialect. IREE's other attributes are all less alike."""
 
@@ -153,7 +156,9 @@ class _Parser:
             more = self._takes(",")
 
     def _read(self, item: str) -> None:
-        if item in _STRIPPABLE:
+        if item.isupper() and _ALIAS.fullmatch(self._next):
+            self._take()
+        elif item in _STRIPPABLE:
             name = _STRIPPABLE[item]
             if self._next != "<" and not self._takes(name):
                 raise self._mismatch(name)
@@ -165,8 +170,12 @@ class _Parser:
             self.value()
         elif item in _LISTS:
             self._list(*_LISTS[item].split())
-        elif item == "VALUE" or (item == "LEVEL" and self._next in ("[", "{")):
+        elif item == "VALUE" or (item == "LEVEL" and self._next == "{"):
             self.value()
+        elif item == "LEVEL":
+            self._list("[", "TILE", "]")
+        elif item == "TILE":
+            self._read("SIZES" if self._next == "[" else "NUMBER")  # In brackets it is scalable.
         elif item == "ENTRY":
             if not re.match(r'["A-Za-z_]', self._next):
                 raise self._mismatch("a key")
@@ -174,8 +183,7 @@ class _Parser:
             if self._takes("="):
                 self.value()
         else:
-            literal = "[" if item == "LEVEL" else item
-            pattern, wanted = _TOKENS.get(item, (re.escape(literal), f"'{literal}'"))
+            pattern, wanted = _TOKENS.get(item, (re.escape(item), f"'{item}'"))
             if not re.fullmatch(pattern, self._next):
                 raise self._mismatch(wanted)
             self._take()
@@ -232,4 +240,5 @@ def _meant(name: str) -> str | None:
         if get_close_matches(name.partition(".")[2], [known.partition(".")[2]], 1, _TYPO_LIKENESS)
         and not known.startswith("#iree_cpu")
     ]
-    return next(iter(get_close_matches(name, alike, 1, 0)), None)
+    same = [known for known in alike if known.partition(".")[2] == name.partition(".")[2]]
+    return next(iter(get_close_matches(name, same or alike, 1, 0)), None)

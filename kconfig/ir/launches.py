@@ -6,8 +6,9 @@ from math import prod
 
 from xdsl.ir import Operation, SSAValue
 
+from kconfig.ir.iree_decode.config import UKERNEL, UKERNEL_KEY
 from kconfig.ir.lift import UnsupportedError, input_count, is_tensor_op, lift
-from kconfig.ir.ops import op_attribute, op_name, op_text
+from kconfig.ir.ops import is_function, op_attribute, op_name, op_text
 from kconfig.kernel.coverage import keeps_initial, reaches_all_of
 from kconfig.kernel.nest import Form, LoopNest
 from kconfig.kernel.roles import Kind, kind_of, matmul_of
@@ -80,7 +81,7 @@ def find_launches(module: Operation, fits: Callable[[Launch], bool]) -> Iterator
     for scope, ops in scopes.items():
         is_dispatch = scope is not None and _is_dispatch(scope)
         nests, obstacles = _lift_all(ops, scope, is_dispatch)
-        function = scope and (scope if _is_function(scope) else _enclosing(scope, _is_function))
+        function = scope and (scope if is_function(scope) else _enclosing(scope, is_function))
         if is_dispatch:
             launches = [_dispatch(function, ops, nests, obstacles)]
         else:
@@ -98,7 +99,7 @@ def _enclosing(op: Operation, wanted: Callable[[Operation], bool]) -> Operation 
 
 
 def _is_scope(op: Operation) -> bool:
-    return _is_function(op) or op_name(op) in (*_DISPATCH_REGIONS, SPEC_SEQUENCE)
+    return is_function(op) or op_name(op) in (*_DISPATCH_REGIONS, SPEC_SEQUENCE)
 
 
 def holds_spec(module: Operation) -> bool:
@@ -110,15 +111,15 @@ def holds_spec(module: Operation) -> bool:
     )
 
 
-def _is_function(op: Operation) -> bool:
-    return op_name(op).endswith("func") or op_name(op) == "util.initializer"
-
-
 def _is_dispatch(scope: Operation) -> bool:
+    return op_attribute(scope, "translation_info") is not None or is_formed(scope)
+
+
+def is_formed(scope: Operation) -> bool:
+    """Whether it is a dispatch as IREE makes them."""
     return (
         op_name(scope) in _DISPATCH_REGIONS
         or _enclosing(scope, lambda op: op_name(op) in _EXECUTABLES) is not None
-        or op_attribute(scope, "translation_info") is not None
         or any(op_name(op).startswith("hal.interface.") for op in scope.walk())
         or "hal.executable.target" in op_text(scope)
     )
@@ -133,6 +134,8 @@ def _lift_all(
             nests[op] = lift(op)
         except UnsupportedError as reason:
             obstacles[op] = str(reason)
+        if op_attribute(op, UKERNEL_KEY) is not None:
+            obstacles[op] = UKERNEL
         loop = _enclosing(op, lambda o: o is scope or op_name(o) in _HAND_TILED)
         if loop and loop is not scope and (op_name(loop) != "scf.for" or is_dispatch):
             obstacles[op] = f"it is already tiled, inside {op_name(loop)}"

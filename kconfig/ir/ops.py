@@ -1,5 +1,6 @@
 """The op that the reader makes, and accessors that also work on xDSL's own ops."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from xdsl.dialects.builtin import BytesAttr, StringAttr, UnregisteredOp
@@ -20,16 +21,26 @@ class SourceOp(Operation):
 
     @cached_property
     def text(self) -> str:
+        return "".join(self.layout.aliases.expand(*span) for span in self._spans()).strip()
+
+    def written_parts(self) -> list[str]:
+        """The text around its regions, as it stands in the file."""
+        return [self.layout.aliases.text[start:end] for start, end in self._spans()]
+
+    def _spans(self) -> Iterator[tuple[int, int]]:
         layout = self.layout
         starts = [layout.start, *(end for _, end in layout.regions)]
-        ends = [*(start for start, _ in layout.regions), layout.end]
-        return "".join(map(layout.aliases.expand, starts, ends)).strip()
+        return zip(starts, [*(start for start, _ in layout.regions), layout.end], strict=True)
 
 
 def op_name(op: Operation) -> str:
     if isinstance(op, SourceOp):
         return op.full_name
     return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+
+
+def is_function(op: Operation) -> bool:
+    return op_name(op).endswith("func") or op_name(op) == "util.initializer"
 
 
 def op_offset(op: Operation) -> int | None:

@@ -73,10 +73,7 @@ def read_requests(op: Operation, nest: LoopNest) -> Requests:
         named={k: value_of(v) for k, v in op.attributes.items() if k.startswith("kconfig.")}
     )
     pin = stated.record(_PIN)
-    for finding in (
-        *structure.unknown_keys(stated, (SCHEDULE, _PIN, _CONSTRAINT, _CHUNKS, _MODE), "the op"),
-        *structure.unknown_keys(pin, ("threads", "intrinsic", "tile"), _PIN),
-    ):
+    for finding in structure.unknown_keys(pin, ("threads", "intrinsic", "tile"), _PIN):
         raise StructureError(finding.rule, finding.message)
     intrinsic, mode = pin.named.get("intrinsic"), stated.named.get(_MODE, "1d")
     if isinstance(intrinsic, Record) and intrinsic.positional:

@@ -124,11 +124,21 @@ class Site:
     @property
     def is_configured(self) -> bool:
         ops = self.launch.ops if self.launch.is_dispatch else [self.launch.root]
-        return any(map(has_config, ops)) or self.function_with_translation is not None
+        is_begun = any("lowering_config" in op.attributes for op in self.launch.ops)
+        return is_begun or any(map(has_config, ops)) or self.function_with_translation is not None
+
+    @property
+    def has_schedule(self) -> bool:
+        """Whether a `kconfig.schedule` is what counts. Where IREE builds the op, its own wins."""
+        launch = self.launch
+        has_irees = self.function_with_translation is not None or any(
+            "compilation_info" in op.attributes for op in launch.ops
+        )
+        is_irees = self.target.iree_codegen or launch.is_dispatch
+        return SCHEDULE in launch.root.attributes and not (has_irees and is_irees)
 
     def stated(self) -> Stated:
-        is_portable = SCHEDULE in self.launch.root.attributes
-        return guarded(self._stated_portable if is_portable else self._stated_iree)
+        return guarded(self._stated_portable if self.has_schedule else self._stated_iree)
 
     def _stated_portable(self) -> Stated:
         record = record_in(self.launch.root.attributes, SCHEDULE)
@@ -157,6 +167,8 @@ class Site:
         )
         conflicts = _launch_conflicts(translations, len(infos))
         stated = stated_iree(config, self.kernel, self.target, self.obstacle)
+        holders = filter(None, (*self.launch.ops, function))
+        stated = stated.with_syntax_of(op.attributes | op.properties for op in holders)
         dropping = self.dropping() if stated.is_decoded else ()
         return replace(stated, faults=(*conflicts, *stated.faults, *dropping))
 

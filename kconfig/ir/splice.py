@@ -1,5 +1,6 @@
 """Writes changed attributes back into the text they were read from. All other bytes stay."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
@@ -8,11 +9,14 @@ from itertools import pairwise
 from xdsl.ir import Attribute
 
 from kconfig.ir.diagnostics import InputError
+from kconfig.ir.mentions import holds_config
 from kconfig.ir.ops import SourceOp
 from kconfig.ir.reader import Document
 from kconfig.ir.syntax.dictionaries import Dictionary, Entry
 from kconfig.ir.syntax.edits import Edit, Route, apply_edits, narrow_edit
 from kconfig.ir.syntax.terms import print_attribute, print_entry
+
+_REST_OF_LINE = re.compile(r"[ \t]*+(?:\n|\r\n?)")
 
 
 @dataclass
@@ -41,6 +45,11 @@ def splice(document: Document) -> str:
     allowed = _allowed_routes(document, [r for c in changes for r in c.narrow.values()])
     for change in changes:
         edits.update(_edits(text, change, allowed))
+    if any("#" in text[edit.start : edit.end] for edit in edits):
+        # A config that is replaced leaves no alias behind that looks as if it still applied.
+        for alias in list(document.aliases.orphans(edits, holds_config)):
+            rest = _REST_OF_LINE.match(text, alias.end, document.end)
+            edits.add(Edit(alias.name_start, rest.end() if rest else alias.end, ""))
     return apply_edits(text, document.start, document.end, edits)
 
 

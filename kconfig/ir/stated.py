@@ -1,6 +1,6 @@
 """A config as found in a file: the schedule that it stands for, and the faults of its form."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from xdsl.ir import Attribute
@@ -8,17 +8,26 @@ from xdsl.ir import Attribute
 from kconfig.ir import structure
 from kconfig.ir.fields import FieldsError, Record, value_of
 from kconfig.ir.iree_decode import IreeConfig, decode_iree
+from kconfig.ir.iree_decode.config import UKERNEL, UKERNEL_KEY
+from kconfig.ir.iree_decode.spellings import check_pipeline, old_spellings
+from kconfig.ir.iree_decode.swizzles import swizzle_faults
+from kconfig.ir.iree_grammar import syntax_fault
 from kconfig.ir.structure import StructureError
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Body, LoopNest
 from kconfig.schedule import judge, rules
-from kconfig.schedule.rules import Finding
+from kconfig.schedule.rules import Finding, Ground
 from kconfig.schedule.schedule import Case, Schedule, Strategy
 from kconfig.schedule.strategies.launch_only import LaunchOnly
 from kconfig.targets.target import Target
 
 Attributes = Mapping[str, Attribute]
 
+_WRAPPERS = {
+    "compilation_info": "#iree_codegen.compilation_info",
+    "translation_info": "#iree_codegen.translation_info",
+    "lowering_config": "#iree_gpu.lowering_config",
+}
 NO_OP = Kernel(LoopNest((), (), (), (), Body((), ())))
 """Stands in for a kernel without a model, so that its launch can still be judged."""
 LONE_LOWERING = Finding(
@@ -36,6 +45,20 @@ class Stated:
 
     def findings(self) -> list[Finding]:
         return [*self.faults, *(judge.findings(self.case) if self.case else ())]
+
+    def with_syntax_of(self, holders: Iterable[Attributes]) -> "Stated":
+        """Adds what IREE cannot parse, unless a fault of the config's form says it better."""
+        if any(
+            f.rule.ground is Ground.MALFORMED or f.rule is rules.OLD_SPELLING for f in self.faults
+        ):
+            return self
+        faults = (
+            Finding(rules.MALFORMED_CONFIG, f"IREE 3.14 cannot parse {key}: {fault}")
+            for attributes in holders
+            for key in (*_WRAPPERS, "decomposition_config")
+            if key in attributes and (fault := syntax_fault(str(attributes[key])))
+        )
+        return replace(self, faults=(*self.faults, *faults))
 
     @property
     def is_decoded(self) -> bool:
@@ -66,19 +89,22 @@ def stated_on(
         products = record_in(attributes, "decomposition_config")
         bare = (Record(),) * len(kernel.row_passes)
         config = IreeConfig(translation, lowering_in(attributes), products, bare)
-        return stated_iree(config, kernel, target, obstacle)
+        why = UKERNEL if UKERNEL_KEY in attributes else obstacle
+        return stated_iree(config, kernel, target, why).with_syntax_of([attributes])
 
     return guarded(read)
 
 
 def stated_iree(config: IreeConfig, kernel: Kernel, target: Target, obstacle: str | None) -> Stated:
-    faults = config.faults()
+    faults = [*config.faults(), *old_spellings(config)]
     try:
+        check_pipeline(config)
         strategy = LaunchOnly(obstacle) if obstacle else decode_iree(config, kernel, target)
     except StructureError as error:
         strategy, faults = LaunchOnly(""), [*faults, error.finding]
     needs_size = not isinstance(strategy, LaunchOnly)
-    return with_launch(config.translation, kernel, target, strategy, faults, needs_size)
+    stated = with_launch(config.translation, kernel, target, strategy, faults, needs_size)
+    return replace(stated, faults=(*stated.faults, *swizzle_faults(config, stated.case)))
 
 
 def with_launch(
@@ -102,6 +128,9 @@ def record_in(attributes: Attributes, key: str) -> Record:
     value = Record() if attribute is None else value_of(attribute)
     if not isinstance(value, Record):
         raise StructureError(rules.MALFORMED_CONFIG, f"{key} is {attribute}, which is no config")
+    if attribute is not None and not value.name and key in _WRAPPERS:
+        message = f"{key} is a plain dictionary, which IREE ignores: it takes {_WRAPPERS[key]}<...>"
+        raise StructureError(rules.MALFORMED_CONFIG, message)
     return value
 
 

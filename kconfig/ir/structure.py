@@ -1,6 +1,5 @@
 """Checks of a config's structure: its keys, and the form and length of its lists."""
 
-import re
 from collections.abc import Collection
 from difflib import get_close_matches
 from math import prod
@@ -9,10 +8,6 @@ from kconfig.ir.fields import Record
 from kconfig.schedule import rules
 from kconfig.schedule.rules import Finding, Rule
 
-_NAMED_CONFIG = re.compile(
-    r'(?<![\w.-])([\w.-]++)"?\s*+=\s*+#iree_(?:codegen|gpu)\.'
-    r"(compilation_info|translation_info|lowering_config|pipeline_options)\b"
-)
 _LARGEST_PRODUCT = 2**48
 """Of one list's entries: far past any real tile, and small enough for exact arithmetic."""
 
@@ -35,18 +30,12 @@ def unknown_keys(record: Record, known: Collection[str], where: str) -> list[Fin
     return found
 
 
-def misnamed_configs(text: str) -> list[Finding]:
-    """IREE's config attributes in an op's text that stand under a name that IREE does not read."""
-    return [
-        Finding(rules.UNKNOWN_KEY, f"IREE ignores a config named {key}; did you mean {wanted}?")
-        for key, kind in _NAMED_CONFIG.findall(text)
-        for wanted in ["gpu_" * (kind == "pipeline_options") + kind]
-        if key != wanted
-    ]
+def nearest(word: str, known: Collection[str]) -> str | None:
+    return next(iter(get_close_matches(word, sorted(known), 1)), None)
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
-    return "".join(f"; did you mean {near}?" for near in get_close_matches(word, sorted(known), 1))
+    return f"; did you mean {near}?" if (near := nearest(word, known)) else ""
 
 
 def integers(value: object, key: str) -> tuple[int, ...]:

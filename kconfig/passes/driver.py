@@ -86,6 +86,7 @@ def _process_chunk(
     """The chunk's new text; nothing after an error."""
     try:
         document = read(source, start, end)
+        run.aliases = document.aliases
         if prepare:
             prepare(document)
         return splice(document) if _apply(passes, document.module, run) else ""

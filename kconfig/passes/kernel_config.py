@@ -17,12 +17,13 @@ from kconfig.ir.structure import StructureError
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import attention_matmuls, matmul_of
 from kconfig.passes.run import Run, run_in
-from kconfig.passes.verify_kernel_config import verify
+from kconfig.passes.stray_configs import report_stray_configs
+from kconfig.passes.verdict import verify
 from kconfig.passes.winners import Winners
 from kconfig.schedule.checks.intrinsic import describe_missing
 from kconfig.schedule.checks.requests import NO_INTRINSIC
 from kconfig.schedule.judge import findings
-from kconfig.schedule.rules import BUFFER_LIMIT, CONFIG_DROPPED, INTRINSIC_TARGET, Finding, Ground
+from kconfig.schedule.rules import BUFFER_LIMIT, INTRINSIC_TARGET, Finding, Ground
 from kconfig.schedule.schedule import Case
 from kconfig.search.choose import Choice, choose
 
@@ -60,7 +61,8 @@ class KernelConfig(ModulePass):
 
     def _visit_all(self, run: Run, module: ModuleOp, winners: Winners) -> None:
         premature: dict[tuple[object, str], list[Operation]] = {}
-        for site in run.sites(module):
+        sites = list(run.sites(module))
+        for site in sites:
             root = site.launch.root
             try:
                 reason = self._visit(run, site, winners)
@@ -74,6 +76,7 @@ class KernelConfig(ModulePass):
         # A model has hundreds of these, so one remark speaks for all of a function.
         for (_, reason), roots in premature.items():
             _remark(run, roots, reason)
+        report_stray_configs(run, module, sites)
 
     def _visit(self, run: Run, site: Site, winners: Winners) -> str | None:
         """Returns why the kernel is left to the compiler, if it is."""
@@ -82,9 +85,6 @@ class KernelConfig(ModulePass):
         if not keeps:
             reason = why_left_alone(site) or self._why_unread(run, site)
             reason = reason or self._configure(run, site, winners)
-        if keeps and site.target.iree_codegen and SCHEDULE in site.launch.root.attributes:
-            message = f"IREE ignores the {SCHEDULE} that is kept; overwrite=true replaces it"
-            run.report(site.launch.root, Finding(CONFIG_DROPPED, message))
         if reason and not keeps and "kconfig.pin" in site.launch.root.attributes:
             run.say(Level.ERROR, site.launch.root, f"no config meets the op's pins: {reason}")
             return None

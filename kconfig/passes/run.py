@@ -13,9 +13,9 @@ from kconfig.ir.assemble import Assembly
 from kconfig.ir.diagnostics import Diagnostic, InputError, Level
 from kconfig.ir.dispatch_formation import with_row_consumers
 from kconfig.ir.launches import Launch, find_launches
-from kconfig.ir.ops import function_name, op_name, op_offset, op_text
+from kconfig.ir.ops import function_name, op_name, op_offset
 from kconfig.ir.site import Site
-from kconfig.ir.structure import misnamed_configs
+from kconfig.ir.syntax.aliases import Aliases
 from kconfig.kernel.roles import kind_of
 from kconfig.passes.target_choice import TargetChoice
 from kconfig.schedule.rules import Finding
@@ -62,6 +62,8 @@ class Run:
         self.diagnostics: list[Diagnostic] = []
         self.outcomes: dict[Operation, Outcome] = {}
         self.targets = TargetChoice(target, self.diagnostics.append)
+        self.aliases: Aliases | None = None
+        """Those of the text, where the module was read from one."""
         self._line_of = line_of
         self._said: set[tuple[Operation, Diagnostic]] = set()
 
@@ -73,7 +75,6 @@ class Run:
         for launch in with_row_consumers(launches, self._is_for_iree):
             target = self.targets.of(launch.root)
             if isinstance(target, Target):
-                self._report_misnamed_configs(launch)
                 yield Site(launch, target)
             else:
                 self.record(launch, "skipped", f"it is compiled for {target}, not for a GPU")
@@ -123,11 +124,6 @@ class Run:
         """A config counts as kept unless an earlier pass of this run has written it."""
         earlier = self.outcomes.get(root)
         return "configured" if earlier and earlier.status == "configured" else "kept"
-
-    def _report_misnamed_configs(self, launch: Launch) -> None:
-        for op in filter(None, (*launch.ops, launch.function if launch.is_dispatch else None)):
-            for finding in misnamed_configs(op_text(op)):
-                self.report(op, finding)
 
     def _is_for_iree(self, launch: Launch) -> bool:
         target = self.targets.of(launch.root)

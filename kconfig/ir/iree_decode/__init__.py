@@ -1,36 +1,20 @@
 """From IREE's `lowering_config` and `translation_info`, in old or new spelling, to a strategy."""
 
 from kconfig.ir import structure
-from kconfig.ir.iree_decode.config import DECODED, IreeConfig, UncheckableError, entries_of
+from kconfig.ir.iree_decode.config import DECODED, UKERNEL, IreeConfig, UncheckableError, entries_of
 from kconfig.ir.iree_decode.tile_and_fuse import decode_tile_and_fuse
 from kconfig.ir.iree_decode.vector_distribute import decode_vector_distribute
-from kconfig.ir.structure import StructureError
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form
-from kconfig.schedule import rules
 from kconfig.schedule.schedule import Strategy
 from kconfig.schedule.strategies.launch_only import LaunchOnly
 from kconfig.targets.target import Target
 
 __all__ = ["IreeConfig", "decode_iree"]
 
-_PIPELINES = [
-    "Default",
-    "BaseLowering",
-    "Distribute",
-    "Vectorize",
-    "VectorDistribute",
-    "WinogradVectorize",
-    "TileAndFuse",
-]
-
 
 def decode_iree(config: IreeConfig, kernel: Kernel, target: Target) -> Strategy:
     decode = dict(zip(DECODED, (decode_vector_distribute, decode_tile_and_fuse), strict=True))
-    is_ours = config.translation.record("pipeline").name == "#iree_gpu.pipeline"
-    if is_ours and config.pipeline not in _PIPELINES:
-        advice = structure.suggestion(config.pipeline, _PIPELINES)
-        raise StructureError(rules.UNKNOWN_KEY, f"there is no pipeline {config.pipeline}{advice}")
     try:
         if config.pipeline not in decode:
             raise UncheckableError(f"kconfig has no model of the pipeline {config.pipeline}")
@@ -43,6 +27,8 @@ def decode_iree(config: IreeConfig, kernel: Kernel, target: Target) -> Strategy:
             raise UncheckableError(f"kconfig has no model of {config.lowering.name}")
         if "lowering_strategy" in config.lowering.entries.named:
             raise UncheckableError("a lowering_strategy lowers the op in a way of its own")
+        if "ukernel" in config.lowering.entries.named:
+            raise UncheckableError(UKERNEL)
         if kernel.root.form is Form.SOFTMAX:
             raise UncheckableError("IREE takes linalg.softmax apart before it reads a config")
         return decode[config.pipeline](config, kernel, target)

@@ -25,6 +25,8 @@ _OPTION_KEYS = (
 )
 DECODED = "VectorDistribute", "TileAndFuse"
 PRODUCTS = "qk_attrs", "pv_attrs"
+UKERNEL_KEY = "iree_codegen.ukernel"
+UKERNEL = "a ukernel computes it, with threads and buffers of its own"
 
 
 class UncheckableError(Exception):
@@ -43,8 +45,17 @@ class IreeConfig:
     """How a message about a list's length speaks of the root's loops."""
 
     @property
+    def stated_pipeline(self) -> Value:
+        return self.translation.named.get("pipeline") or first(self.translation.positional)
+
+    @property
+    def lowerings(self) -> list[Record]:
+        products = [self.decomposition.record(key).record("lowering_config") for key in PRODUCTS]
+        return [self.lowering, *products, *self.row_passes]
+
+    @property
     def pipeline(self) -> str:
-        stated = self.translation.named.get("pipeline") or first(self.translation.positional)
+        stated = self.stated_pipeline
         if isinstance(stated, Record):
             name = str(first(stated.positional))
             return name if stated.name == "#iree_gpu.pipeline" else f"{stated.name}<{name}>"
@@ -56,7 +67,6 @@ class IreeConfig:
 
     def faults(self) -> list[Finding]:
         """The faults that do not keep the config from being judged."""
-        products = [self.decomposition.record(key).record("lowering_config") for key in PRODUCTS]
         options = self.settings.record("gpu_pipeline_options")
         translation = Record(named=self.translation.named)
         found = structure.unknown_keys(translation, _TRANSLATION_KEYS, "translation_info")
@@ -64,7 +74,8 @@ class IreeConfig:
         found += structure.unknown_keys(
             self.decomposition, (*PRODUCTS, "use_exp2"), "decomposition_config"
         )
-        for config in (self.lowering, *products, *self.row_passes):
+        found += self._misplaced_settings()
+        for config in self.lowerings:
             if config.name == "#iree_gpu.lowering_config":
                 found += structure.unknown_keys(config.entries, _LOWERING_KEYS, "lowering_config")
         if (
@@ -82,6 +93,18 @@ class IreeConfig:
             message = "translation_info has no subgroup_size, which IREE needs here"
             found.append(Finding(rules.MALFORMED_CONFIG, message))
         return found
+
+    def _misplaced_settings(self) -> list[Finding]:
+        """Other keys may be for another pipeline, so only those that belong elsewhere count."""
+        homes = dict.fromkeys(_OPTION_KEYS, "gpu_pipeline_options")
+        homes |= dict.fromkeys(_LOWERING_KEYS, "lowering_config")
+        homes |= dict.fromkeys(_TRANSLATION_KEYS, "translation_info itself, before the dictionary")
+        keys = () if self.settings is self.translation else self.settings.named
+        return [
+            Finding(rules.UNKNOWN_KEY, f"IREE ignores {key} here: it belongs in {homes[key]}")
+            for key in keys
+            if key in homes
+        ]
 
 
 def first(values: list[Value]) -> Value:

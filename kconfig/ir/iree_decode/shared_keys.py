@@ -1,10 +1,9 @@
 """The keys that both pipelines have: tiles, the intrinsic, and the pipeline's options."""
 
-import re
-
 from kconfig.ir import structure
-from kconfig.ir.fields import Record
+from kconfig.ir.fields import Record, Value
 from kconfig.ir.iree_decode.config import IreeConfig, UncheckableError, first
+from kconfig.ir.iree_decode.spellings import current_intrinsic
 from kconfig.ir.structure import StructureError
 from kconfig.kernel.nest import LoopNest
 from kconfig.kernel.roles import Matmul
@@ -28,19 +27,17 @@ def decode_intrinsic(value: object, matmul: Matmul | None, target: Target) -> In
         raise StructureError(rules.MALFORMED_CONFIG, "mma_kind must be #iree_gpu.mma_layout<NAME>")
     if value.name not in ("#iree_gpu.mma_layout", "#iree_gpu.virtual_mma_layout", ""):
         raise UncheckableError(f"kconfig has no model of {value.name}")
-    name = _current_name(str(value.named.get("intrinsic") or first(value.positional)))
+    name = current_intrinsic(str(value.named.get("intrinsic") or first(value.positional)))
     if intrinsic := find_intrinsic(name):
+        wanted = f"#iree_gpu.{'virtual_' * intrinsic.virtual}mma_layout"
+        if value.name not in (wanted, ""):
+            message = f"IREE 3.14 cannot parse {value.name}<{name}>: write {wanted}<{name}>"
+            raise StructureError(rules.MALFORMED_CONFIG, message)
         transposed = value.named.get("col_major") == "true"
         return intrinsic.with_column_major_result() if transposed else intrinsic
     if name in target.intrinsics or (name.startswith("VDMFMA") and target.intrinsics):
         raise UncheckableError(f"kconfig does not know the layout of {name}")
     raise StructureError(rules.INTRINSIC_TARGET, describe_missing(name, matmul, target))
-
-
-def _current_name(name: str) -> str:
-    """Old releases named the input type first, and RDNA 3's family plain WMMA."""
-    name = re.sub(r"^(MFMA|WMMA)_(F16|I8)_([\dx]+)_(F32|I32)$", r"\1_\4_\3_\2", name)
-    return re.sub(r"^WMMA_(?=\w+_16x16x16_)", "WMMAR3_", name)
 
 
 def decode_options(config: IreeConfig, entries: Record, target: Target) -> PipelineOptions:
@@ -50,9 +47,18 @@ def decode_options(config: IreeConfig, entries: Record, target: Target) -> Pipel
             f"promotion_types has {len(types)} entries, but promote_operands has {len(promoted)}"
         )
         raise StructureError(rules.LIST_LENGTH, message)
+    if types is not None and (promoted is None or not _are_attributes(types)):
+        message = "promotion_types needs an attribute for each entry of promote_operands"
+        raise StructureError(rules.MALFORMED_CONFIG, message)
     options = config.settings.record("gpu_pipeline_options")
     return PipelineOptions(
         prefetch_stages=structure.integer(options, "prefetch_num_stages") or 0,
         pads_rows=options.named.get("no_reduce_shared_memory_bank_conflicts") != "true",
         direct_loads=target.direct_loads and "use_global_load_dma" in repr(types),
+    )
+
+
+def _are_attributes(types: Value) -> bool:
+    return isinstance(types, list) and all(
+        isinstance(each, Record) or str(each).startswith("#") for each in types
     )

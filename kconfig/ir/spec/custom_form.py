@@ -16,8 +16,9 @@ _PROPAGATE = "1"
 
 def custom_text(op: Operation) -> str:
     """As much of the custom form as tells what the op does. Operands are left out."""
-    is_generic = isinstance(op, SourceOp) and op.text.startswith('"')
-    return _translated(op) if is_generic else op_text(op)
+    if isinstance(op, SourceOp) and op.text.startswith('"'):
+        return _translated(op)
+    return op_text(op)
 
 
 def _translated(op: SourceOp) -> str:

@@ -1,7 +1,8 @@
 """Attribute and type aliases (`#name = ...`, `!name = ...`), expanded on demand."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ _NOT_VERBATIM = re.compile(
 
 @dataclass(frozen=True)
 class Alias:
+    name_start: int
     start: int
     """Where its value starts."""
     end: int
@@ -52,11 +54,13 @@ class Piece(NamedTuple):
 
 class Aliases:
     def __init__(self, scanner: Scanner, start: int) -> None:
+        self.text = scanner.text
         self._scanner = scanner
         self._start = start
         self._aliases: dict[str, Alias] = {}
         self._name_offsets: set[int] = set()
         self._expansions: dict[str, str] = {}
+        self._used: set[str] = set()
 
     def define(self, name: Token) -> int:
         """Read the definition that starts with `name`, and return its end."""
@@ -68,7 +72,7 @@ class Aliases:
         self._name_offsets.add(name.start)
         start, end = self._scanner.term_span(equals.end, f"the value of {name.text}")
         if self._scanner.peek(start).text == "loc":
-            self._aliases[name.text] = Alias(start, end, 0, 1, is_location=True)
+            self._aliases[name.text] = Alias(name.start, start, end, 0, 1, is_location=True)
             return end
         # As in MLIR, a definition sees only earlier ones, so there can be no cycle.
         size, depth = 0, 1
@@ -84,7 +88,7 @@ class Aliases:
             raise InputError(f"aliases nest more than {MAX_ALIAS_DEPTH} deep", name.start)
         if size > MAX_EXPANSION and depth > 1:
             raise _too_long(name.start)
-        self._aliases[name.text] = Alias(start, end, size, depth)
+        self._aliases[name.text] = Alias(name.start, start, end, size, depth)
         return end
 
     def lookup(self, use: Use) -> Alias:
@@ -97,6 +101,35 @@ class Aliases:
         """Refuse undefined aliases, also in text that is never expanded."""
         for use in self._uses():
             self.lookup(use)
+            self._used.add(use.name)
+
+    def unused(self) -> Iterator[tuple[str, int, str]]:
+        """The name, offset and expanded value of each attribute alias that has no use."""
+        for name, alias in self._aliases.items():
+            if name not in self._used and name.startswith("#") and not alias.is_location:
+                yield name, alias.name_start, self.expand(alias.start, alias.end)
+
+    def orphans(
+        self, edits: Iterable[tuple[int, int, str]], may_go: Callable[[str], bool]
+    ) -> Iterator[Alias]:
+        """The aliases whose last use goes with these edits, and whose values `may_go`."""
+        spans = sorted(edits)
+        starts = [start for start, _, _ in spans]
+        needed = {name for _, _, text in spans for name in _USES.findall(text)}
+        uses = [
+            use
+            for use in self._uses()
+            if not (at := bisect_right(starts, use.offset)) or spans[at - 1][1] <= use.offset
+        ]
+        # Backwards, since an alias is used only after its definition.
+        for name, alias in reversed(self._aliases.items()):
+            while uses and uses[-1].offset >= alias.end:
+                needed.add(uses.pop().name)
+            is_orphan = name in self._used and name not in needed and not alias.is_location
+            if is_orphan and may_go(self.expand(alias.start, alias.end)):
+                yield alias
+                while uses and uses[-1].offset >= alias.start:
+                    uses.pop()
 
     def expand(self, start: int, end: int) -> str:
         """The range with aliases expanded, and without comments, locations and weights."""

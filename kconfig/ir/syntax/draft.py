@@ -16,6 +16,7 @@ from kconfig.ir.syntax.terms import parse_attribute, parse_type
 
 CONFIG_KEYS = frozenset(
     {"compilation_info", "lowering_config", "translation_info", "workgroup_size", "subgroup_size"}
+    | {"iree_codegen.ukernel"}
 )
 """With `kconfig.*`, the keys that become attributes, on any op."""
 STRUCTURE_KEYS = frozenset(

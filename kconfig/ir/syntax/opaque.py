@@ -22,7 +22,7 @@ from kconfig.ir.syntax.terms import parse_attribute
 _ENDS_WITH_RESULT_TYPE = ("tensor.empty", "arith.constant", "memref.alloc", "memref.alloca")
 _ALWAYS_HAS_BODY = ("builtin.module", "hal.executable", "hal.executable.variant")
 _CONFIG_KEY = re.compile(
-    rf'(?<![\w$.%@])(?:{"|".join(sorted(CONFIG_KEYS))}|kconfig\.[\w.]++)"?\s*+='
+    rf'(?<![\w$.%@])(?:{"|".join(map(re.escape, sorted(CONFIG_KEYS)))}|kconfig\.[\w.]++)"?\s*+='
 )
 
 

@@ -16,7 +16,7 @@ from kconfig.ir.site import Site
 from kconfig.ir.spec.demands import shape_conditions
 from kconfig.ir.spec.payload import payloads
 from kconfig.passes.run import Run, run_in
-from kconfig.passes.verify_kernel_config import verify
+from kconfig.passes.verdict import verify
 
 
 @dataclass(frozen=True)

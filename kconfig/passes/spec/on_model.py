@@ -24,7 +24,8 @@ from kconfig.ir.spec.trace import CONFIG_NAMES
 from kconfig.kernel.nest import Form
 from kconfig.passes.run import Run, run_in
 from kconfig.passes.spec.verify import check_form, judge_alone, report_unused, why_never_matched
-from kconfig.passes.verify_kernel_config import verify
+from kconfig.passes.stray_configs import report_stray_configs
+from kconfig.passes.verdict import verify
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class _Application:
         check_form(self.run, module, spec)
         for entries in spec.rounds:
             self._apply(entries)
+        report_stray_configs(self.run, module, ())
         self._judge_where_applied()
         target = self.model.targets.main()
         for entry in (*self.idle, *spec.unlisted):

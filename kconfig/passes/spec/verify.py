@@ -8,7 +8,9 @@ from xdsl.ir import Operation
 
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.lift import UnsupportedError
+from kconfig.ir.mentions import mentions
 from kconfig.ir.ops import op_name
+from kconfig.ir.placement import misnamed
 from kconfig.ir.spec import conditions as asks
 from kconfig.ir.spec.demands import shape_conditions
 from kconfig.ir.spec.described import ContradictionError, Described, describe
@@ -20,10 +22,9 @@ from kconfig.ir.spec.refusals import refusals
 from kconfig.ir.spec.symbols import name_of
 from kconfig.ir.spec.trace import CONFIG_NAMES
 from kconfig.ir.stated import NO_OP, Stated, stated_on
-from kconfig.ir.structure import misnamed_configs
 from kconfig.kernel.roles import kind_of
 from kconfig.passes.run import Outcome, Run
-from kconfig.passes.verify_kernel_config import messages
+from kconfig.passes.verdict import messages
 from kconfig.schedule.judge import verdicts
 from kconfig.schedule.rules import MALFORMED_CONFIG, UNUSED_ENTRY, Finding, Ground
 from kconfig.schedule.schedule import Case
@@ -72,7 +73,7 @@ def check_form(run: Run, module: Operation, spec: Spec) -> None:
             message = f"kconfig does not understand this {op_name(op)}"
             run.say(Level.REMARK, op, f"{message}, so it cannot tell all that {entry.name} does")
         for key, value in entry.trace.annotations.items():
-            for finding in misnamed_configs(f"{key} = {value}"):
+            for finding in misnamed(list(mentions(f"{key} = {value}"))):
                 run.report(entry.matcher, finding)
 
 

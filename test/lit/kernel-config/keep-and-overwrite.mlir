@@ -49,7 +49,7 @@ func.func @on_function(%a: !a, %b: !a, %c: !c) -> !c attributes {translation_inf
 !a = tensor<512x512xf32>
 !c = tensor<512x512xf32>
 func.func @schedule(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-warning @below {{IREE ignores the kconfig.schedule that is kept; overwrite=true replaces it [config-dropped]}}
+  // expected-warning @below {{IREE ignores the kconfig.schedule; kernel-config{overwrite=true} replaces it [config-dropped]}}
   %0 = linalg.matmul {kconfig.schedule = #schedule} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

@@ -70,6 +70,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 #schedule = {workgroup_size = [1, 1, 64], tile = [64], threads = [64]}
 !v = tensor<4160xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}

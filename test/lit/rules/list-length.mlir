@@ -20,13 +20,13 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
     mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],
-    workgroup = [64, 128], reduction = [0, 0, 64], subgroup_basis = [[2, 2, 1], [0, 1, 2]]}>,
+    workgroup = [64, 128], reduction = [0, 64], subgroup_basis = [[2, 2, 1], [0, 1, 2]]}>,
   translation_info = #iree_codegen.translation_info<
     pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{workgroup [64, 128] has 2 sizes, but the op has 3 loops: sizes may land on the wrong loops [list-length]}}
+  // expected-error @below {{reduction [0, 64] has 2 sizes, but the op has 3 loops: sizes may land on the wrong loops [list-length]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c

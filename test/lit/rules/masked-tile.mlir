@@ -4,6 +4,7 @@
 #schedule = {workgroup_size = [256, 1, 1], tile = [256], threads = [256]}
 !v = tensor<128xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}
@@ -22,6 +23,7 @@ func.func @add(%a: !v, %b: !v) -> !v {
 !v = tensor<127xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
   // expected-warning @below {{tiles of [256] on loops of [127] spend 50% of their work on padding [masked-tile]}}
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}
@@ -39,6 +41,7 @@ func.func @add(%a: !v, %b: !v) -> !v {
 #schedule = {workgroup_size = [64, 1, 1], tile = [64], threads = [64]}
 !v = tensor<3xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}

@@ -12,6 +12,7 @@
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c attributes {translation_info = #translation} {
+  // expected-warning @below {{nothing reads compilation_info on linalg.matmul: in a dispatch, the function's translation_info comes first [unread-config]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

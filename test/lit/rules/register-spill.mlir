@@ -68,6 +68,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 #schedule = {workgroup_size = [64, 1, 1], tile = [15616], threads = [64]}
 !v = tensor<62464xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}
@@ -86,6 +87,7 @@ func.func @add(%a: !v, %b: !v) -> !v {
 !v = tensor<62720xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
   // expected-warning @below {{a thread needs an estimated 514 registers, but each of 64 can have 512: spills to memory are likely [register-spill]}}
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}

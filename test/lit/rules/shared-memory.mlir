@@ -199,6 +199,7 @@ func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
 !a = tensor<512x512xf32>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.matmul {kconfig.schedule = #schedule} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

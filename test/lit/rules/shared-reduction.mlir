@@ -37,6 +37,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 // Partial maxima can be merged.
 #schedule = {workgroup_size = [64, 1, 1], tile = [1, 64], threads = [1, 64]}
 func.func @rows(%x: tensor<8x512xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.reduce { arith.maximumf } ins(%x : tensor<8x512xf32>) outs(%y : tensor<8xf32>)
       dimensions = [1] {kconfig.schedule = #schedule}
   return %0 : tensor<8xf32>

@@ -44,6 +44,7 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 !b = tensor<512x512xf32>
 !c = tensor<256x512xf32>
 func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.chunks = 5}
       ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
@@ -59,6 +60,7 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 !c = tensor<160x512xf32>
 func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
   // expected-warning @below {{chunks that are multiples of [32] leave one with 64 indices of the cut loops, where 40 would do: the other devices wait for it [split-balance]}}
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.chunks = 4}
       ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c

@@ -79,6 +79,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !b = tensor<512x512xf32>
 !c = tensor<384x512xf32>
 func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.split_constraint = [48, 1], kconfig.chunks = 4}
       ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c

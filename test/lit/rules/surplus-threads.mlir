@@ -107,6 +107,7 @@ func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
 #schedule = {workgroup_size = [128, 1, 1], tile = [96], threads = [96]}
 !v = tensor<3072xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}
@@ -125,6 +126,7 @@ func.func @add(%a: !v, %b: !v) -> !v {
 !v = tensor<3072xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
   // expected-warning @below {{workgroup_size [129, 1, 1] has 129 threads, but the tile has work for only 96: the rest idle or repeat it [surplus-threads]}}
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}

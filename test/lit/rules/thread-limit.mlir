@@ -159,6 +159,7 @@ func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
 #schedule = {workgroup_size = [1024, 1, 1], tile = [1024], threads = [1024]}
 !v = tensor<4096xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}

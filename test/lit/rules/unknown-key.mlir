@@ -79,7 +79,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-error @below {{there is no pipeline VectorDistribution; did you mean VectorDistribute? [unknown-key]}}
+  // expected-error @below {{there is no pipeline VectorDistribution; did you mean #iree_gpu.pipeline<VectorDistribute>? [unknown-key]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
@@ -154,6 +154,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
   // expected-error @below {{the op has the unknown key kconfig.chunk, which would have no effect; did you mean kconfig.chunks? [unknown-key]}}
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.matmul {kconfig.schedule = #schedule, kconfig.chunk = 4}
       ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c

@@ -106,6 +106,7 @@ func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
 #schedule = {workgroup_size = [96, 1, 1], tile = [96], threads = [96]}
 !v = tensor<3072xf32>
 func.func @add(%a: !v, %b: !v) -> !v {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.generic {
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
       iterator_types = ["parallel"]}

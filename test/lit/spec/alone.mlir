@@ -366,6 +366,7 @@ module attributes {transform.with_named_sequence} {
 #a = affine_map<(m, n, k) -> (m, k)>
 #b = affine_map<(m, n, k) -> (k, n)>
 #c = affine_map<(m, n, k) -> (m, n)>
+// expected-warning @below {{nothing reads the config in #config: it is on no op [unread-config]}}
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
     mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1],

@@ -10,6 +10,7 @@
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
+  // expected-warning @below {{IREE 3.14 no longer reads this spelling: for LLVMGPUVectorDistribute write pipeline = #iree_gpu.pipeline<VectorDistribute> [old-spelling]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }
@@ -45,6 +46,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
   // expected-warning @below {{workgroup_size [128, 1, 1] has 128 threads, but the tile has work for 256: they make extra trips, and results may leave the registers [extra-trips]}}
+  // expected-warning @below {{IREE 3.14 no longer reads this spelling: for LLVMGPUTileAndFuse write pipeline = #iree_gpu.pipeline<TileAndFuse> [old-spelling]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }
@@ -61,6 +63,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
+  // expected-warning @below {{for subgroup_m_count write}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }
@@ -95,6 +98,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
+  // expected-warning @below {{for mma_schedule write}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }
@@ -129,6 +133,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
+  // expected-warning @below {{for tile_sizes write}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

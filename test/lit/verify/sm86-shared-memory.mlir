@@ -16,6 +16,7 @@
 !b = tensor<792x512xf32>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c attributes {hal.executable.target = #target} {
+  // expected-warning @below {{IREE ignores the kconfig.schedule}}
   %0 = linalg.matmul {kconfig.schedule = #schedule} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
 }

@@ -9,6 +9,7 @@
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
   // expected-remark @below {{only the launch limits were checked, not tiles, ownership or shared memory: kconfig has no model of the pipeline SPIRVMatmulPromoteVectorize}}
+  // expected-warning @below {{IREE 3.14 no longer reads this spelling: for SPIRVMatmulPromoteVectorize write pipeline = #iree_gpu.spirv_pipeline<MatmulPromoteVectorize> [old-spelling]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

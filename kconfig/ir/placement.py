@@ -1,0 +1,139 @@
+"""Whether anything reads the configs on an op: each has one name, and one place to stand."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from xdsl.ir import Operation
+
+from kconfig.ir import structure
+from kconfig.ir.diagnostics import InputError
+from kconfig.ir.lift import ATTENTION_OUTPUTS
+from kconfig.ir.mentions import OUR_KEYS, Mention, mentions
+from kconfig.ir.ops import SourceOp, is_function, op_attribute, op_name, op_text
+from kconfig.ir.portable_config import SCHEDULE
+from kconfig.ir.site import Site
+from kconfig.schedule import rules
+from kconfig.schedule.rules import Finding
+
+_ON_OPS = "compilation_info", "lowering_config"
+_LOOSE_SIZES = "workgroup_size", "subgroup_size"
+_TILED_BY_IREE = re.compile(
+    r"iree_(?!tensor_ext)\w+\.(?!yield|load_from|store_to).*|tensor\.(pad|pack|unpack)"
+    r"|vector\.contract|scf\.forall"
+)
+"""The ops outside linalg on which IREE's own configs stand."""
+_DICTIONARY = re.compile(r"\{\s*+[^%\s}]")
+"""What else stands in braces is a list of dynamic sizes."""
+
+
+def mentions_on(op: Operation) -> list[Mention]:
+    """Most ops have no dictionary, and their text is not even put together."""
+    if not isinstance(op, SourceOp):
+        return list(mentions(op_text(op))) if op.attributes else []
+    if op.layout.dictionaries or any(map(_DICTIONARY.search, op.written_parts())):
+        with suppress(InputError):  # Aliases too long to expand hold data.
+            return list(mentions(op.text))
+    return []
+
+
+def misnamed(found: list[Mention]) -> Iterator[Finding]:
+    for key, meant in found:
+        if key == meant:
+            continue
+        if meant is None or key.startswith("kconfig."):
+            advice = structure.suggestion(meant or key, OUR_KEYS)
+            message = f"the op has the unknown key {key}, which would have no effect{advice}"
+        else:
+            reader = "kconfig" if meant in OUR_KEYS else "IREE"
+            message = f"{reader} ignores a config named {key}; did you mean {meant}?"
+        yield Finding(rules.UNKNOWN_KEY, message)
+
+
+def unread(op: Operation, found: list[Mention], site: Site | None) -> Iterator[Finding]:
+    """`site` is the launch that the op is part of. A misnamed config is not reported again."""
+    named = [key for key, meant in found if key == meant]
+    for key in dict.fromkeys((*named, *_LOOSE_SIZES)):
+        is_on_op = op_attribute(op, key) is not None
+        if is_on_op and (why := _why_unread(op, key, site)):
+            yield Finding(rules.UNREAD_CONFIG, f"nothing reads {key} on {op_name(op)}: {why}")
+        elif key in named and not is_on_op and _is_astray(op, key, found):
+            message = f"nothing reads {key} here: it must stand {_home(key)}"
+            yield Finding(rules.UNREAD_CONFIG, message)
+
+
+def _home(key: str) -> str:
+    return {
+        "translation_info": "on the function of a dispatch, or in the op's compilation_info",
+        "decomposition_config": "on an attention op",
+        "gpu_pipeline_options": "in the dictionary at the end of translation_info",
+    }.get(key, "among the attributes of the op that it is for")
+
+
+def _is_astray(op: Operation, key: str, found: list[Mention]) -> bool:
+    """For a config that is none of the op's own: whether it is in no other config either."""
+    holders = {
+        "lowering_config": ("compilation_info", "decomposition_config"),
+        "translation_info": ("compilation_info",),
+        "gpu_pipeline_options": ("translation_info",),
+    }
+    # A pass may have taken it off.
+    was_on_op = isinstance(op, SourceOp) and key in op.layout.snapshot
+    return not was_on_op and not any(each.meant in holders.get(key, ()) for each in found)
+
+
+def _why_unread(op: Operation, key: str, site: Site | None) -> str | None:
+    if key in _LOOSE_SIZES:
+        return "it must stand inside a config" if site else None
+    if key == "translation_info":
+        return None if is_function(op) else f"it must stand {_home(key)}"
+    if key == "decomposition_config":
+        return _why_products_are_unread(op, site)
+    if site is None:
+        has_own_way = "lowering_strategy" in str(op_attribute(op, key))
+        is_tiled = key in _ON_OPS and (has_own_way or _TILED_BY_IREE.fullmatch(op_name(op)))
+        return None if is_tiled else "it must stand on the tensor op that it is for"
+    root = site.launch.root
+    if key in OUR_KEYS and op is not root:
+        return f"it must stand on the kernel's root, which is {op_name(root)}"
+    if key in _ON_OPS:
+        return _why_iree_config_is_unread(op, key, site)
+    return None
+
+
+def _why_products_are_unread(op: Operation, site: Site | None) -> str | None:
+    if op_name(op) not in ATTENTION_OUTPUTS:
+        return "it must stand on an attention op"
+    has_configs = "lowering_config" in str(op_attribute(op, "decomposition_config"))
+    if has_configs and site and not site.is_configured:
+        return "the op has no compilation_info, so IREE will overwrite it"
+    return None
+
+
+def _why_iree_config_is_unread(op: Operation, key: str, site: Site) -> str | None:
+    if site.has_schedule:
+        return f"{site.target.name} takes the {SCHEDULE} beside it, and only that was checked"
+    if key == "compilation_info":
+        # Where the two disagree, one-launch has said so.
+        has_other = site.function_with_translation is not None and not any(
+            fault.rule is rules.ONE_LAUNCH for fault in site.stated().faults
+        )
+        return "in a dispatch, the function's translation_info comes first" if has_other else None
+    if "compilation_info" in op.attributes:
+        return "IREE replaces it by that of the compilation_info beside it"
+    return None
+
+
+def ignored_schedule(site: Site, is_for_iree: bool) -> Finding | None:
+    """IREE builds no op on buffers outside a dispatch, so there no other config would serve."""
+    launch = site.launch
+    is_built = launch.is_dispatch or (is_for_iree and launch.root.results)
+    if SCHEDULE not in launch.root.attributes or (site.has_schedule and not is_built):
+        return None
+    if not site.has_schedule:
+        advice = "only IREE's config beside it was checked"
+    elif site.target.iree_codegen:
+        advice = "kernel-config{overwrite=true} replaces it"
+    else:
+        advice = "the kernel gets IREE's default config"
+    return Finding(rules.CONFIG_DROPPED, f"IREE ignores the {SCHEDULE}; {advice}")
