@@ -13,6 +13,7 @@ from kconfig.ir.source import Source
 from kconfig.ir.spec.entries import read_spec
 from kconfig.passes import KernelConfig, VerifyKernelConfig
 from kconfig.passes.driver import process
+from kconfig.passes.kernel_config import ConfigureInMemory
 from kconfig.targets.parse import parse_target
 from tools import programs
 from tools.tuning_specs import foreseen
@@ -324,6 +325,8 @@ def test_no_schedule_is_written_where_iree_would_ignore_it(needs_iree, device):
     (skipped,) = (outcome for outcome in result.outcomes if outcome.status != "fused")
     assert skipped.status == "skipped"
     assert "IREE reads no kconfig.schedule" in skipped.reason
+    for_shaders = process(Source("input", text), [ConfigureInMemory()])
+    assert "configured" in (outcome.status for outcome in for_shaders.outcomes)
     by_hand = text.replace("linalg.matmul ", f"linalg.matmul {{kconfig.schedule = {SCHEDULE}}} ")
     assert "IREE ignores the kconfig.schedule" in complaints(by_hand, None)
     assert not complaints(

@@ -7,9 +7,10 @@ from xdsl.ir import Operation, SSAValue
 from kconfig.ir.launches import Launch, inits_of, inputs_of, results_of, users_of
 from kconfig.ir.ops import op_name
 from kconfig.ir.running.constants import splat_of
+from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.coverage import keeps_initial
 from kconfig.kernel.kernel import Kernel
-from kconfig.kernel.nest import LoopNest, Operand
+from kconfig.kernel.nest import Element, LoopNest, Operand
 
 
 class Assembly:
@@ -73,7 +74,7 @@ class Assembly:
         last = fill.regions[0].block.last_op if fill.regions and not inputs_of(fill) else None
         values = last.operands if last else inputs_of(fill)
         return any(
-            splat_of(value, launch.nests[fill].outputs[0].element) == 0 for value in values[:1]
+            _constant(value, launch.nests[fill].outputs[0].element) == 0 for value in values[:1]
         )
 
     def _append(self, op: Operation, nest: LoopNest) -> None:
@@ -91,7 +92,7 @@ class Assembly:
             and bool(output.shape)
             and maker not in self._launch.ops
             and not (isinstance(maker, Operation) and op_name(maker) == "tensor.empty")
-            and splat_of(init, output.element) is None
+            and _constant(init, output.element) is None
         )
 
     def _leaves(self, value: SSAValue, op: Operation) -> bool:
@@ -130,6 +131,14 @@ class Assembly:
                 self._append(
                     fill, replace(nest, outputs=(replace(nest.outputs[0], tensor=number),))
                 )
+
+
+def _constant(value: SSAValue, element: Element) -> int | float | None:
+    """A fill may convert its value, and then it is no constant of the result's type."""
+    try:
+        return splat_of(value, element)
+    except CannotRunError:
+        return None
 
 
 def _gathered(op: Operation) -> list[SSAValue]:

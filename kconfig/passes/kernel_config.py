@@ -100,7 +100,7 @@ class KernelConfig(ModulePass):
         backend = run.targets.backend_of(site.launch.root)
         if site.target.iree_codegen or not (backend or site.launch.is_dispatch):
             return None
-        device = site.target.name + (f" under {backend}" if backend else "")
+        device = run.targets.describe(site.launch.root, site.target)
         return f"IREE reads no {SCHEDULE}, and kconfig cannot write IREE's configs for {device}"
 
     def _configure(self, run: Run, site: Site, winners: Winners) -> str | None:

@@ -52,7 +52,8 @@ def _check_reader(run: Run, site: Site) -> None:
     is_due = outcome and outcome.status == "kept" and (outcome.case or not site.has_schedule)
     if is_due and (ignored := placement.ignored_schedule(site, is_for_iree)):
         run.report(root, ignored)
-    if (function := site.function_with_translation) and not is_formed(function):
+    function = site.function_with_translation
+    if function and outcome and outcome.case and not is_formed(function):
         message = (
             f"@{function_name(function)} is judged as a dispatch, since it has a translation_info; "
             "if iree-compile is to form its dispatches, only a compilation_info on the op counts"

@@ -58,6 +58,10 @@ class TargetChoice:
         self.of(op)
         return self._backends[op.parent_op() or op]
 
+    def describe(self, op: Operation, target: Target) -> str:
+        """One GPU may be driven by several back ends."""
+        return target.name + (f" under {backend}" if (backend := self.backend_of(op)) else "")
+
     def main(self) -> Target:
         """The one target that a report names at its top."""
         stated = (

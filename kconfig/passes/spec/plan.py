@@ -77,10 +77,8 @@ class PlanSpec(ModulePass):
         with run_in(ctx, None) as run:
             sites = list(run.sites(op))
             for site in (each for each in sites if not each.target.iree_codegen):
-                message = (
-                    f"tuning specs are for IREE's AMD and CUDA targets, not {site.target.name}"
-                )
-                raise InputError(message)
+                device = run.targets.describe(site.launch.root, site.target)
+                raise InputError(f"tuning specs are for IREE's AMD and CUDA targets, not {device}")
             _warn_of_other_back_ends(run)
             served: set[Operation] = set()
             for members in _by_shape(run, sites):
