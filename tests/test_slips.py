@@ -96,8 +96,8 @@ def test_the_shared_slips_get_their_verdicts(shared):
 def test_a_config_anywhere_but_on_the_kernel_is_reported(place, key, value):
     written = program(**{place: f"{key} = {value}"})
     aliased = program(f"#it = {value}", **{place: f"{key} = #it"})
-    for text in written, aliased.replace("\n", "\r\n"):
-        said = complaints(text, configure={})
+    for text, configure in (written, None), (aliased.replace("\n", "\r\n"), {}):
+        said = complaints(text, configure=configure)
         assert re.search(r"\[(unread-config|config-dropped|list-length)\]", said)
 
 

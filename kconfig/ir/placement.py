@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from kconfig.ir import structure
 from kconfig.ir.diagnostics import InputError
+from kconfig.ir.launches import users_of
 from kconfig.ir.lift import ATTENTION_OUTPUTS
 from kconfig.ir.mentions import OUR_KEYS, Mention, mentions
 from kconfig.ir.ops import SourceOp, is_function, op_attribute, op_name, op_text
@@ -96,9 +97,16 @@ def _why_unread(op: Operation, key: str, site: Site | None) -> str | None:
     root = site.launch.root
     if key in OUR_KEYS and op is not root:
         return f"it must stand on the kernel's root, which is {op_name(root)}"
+    if key in OUR_KEYS and site.awaits_dispatch and not site.is_configured and _starts_op(site):
+        return "IREE fuses the fill into the op that starts from it, so it must stand there"
     if key in _ON_OPS:
         return _why_iree_config_is_unread(op, key, site)
     return None
+
+
+def _starts_op(site: Site) -> bool:
+    root, nests = site.launch.root, site.launch.nests
+    return root in nests and nests[root].is_fill and any(user in nests for user in users_of(root))
 
 
 def _why_products_are_unread(op: Operation, site: Site | None) -> str | None:
