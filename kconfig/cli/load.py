@@ -13,7 +13,9 @@ from kconfig.ir.reader import Document
 from kconfig.ir.source import Source
 from kconfig.passes import KernelConfig, VerifyKernelConfig
 from kconfig.passes.driver import Result, process
+from kconfig.passes.kernel_config import ConfigureInMemory
 from kconfig.passes.run import Outcome
+from kconfig.schedule.rules import UNREAD_CONFIG
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ def configure_file(
         constraint=constraint,
         record=record,
         weights_aside=True,
+        configuring=ConfigureInMemory,
     )
     return None if loaded is None or loaded.result.failed else loaded.result.outcomes
 
@@ -54,7 +57,7 @@ def load_file(
     constraint: tuple[int, ...] = (),
     record: str | None = None,
     weights_aside: bool = False,
-    configures: bool = True,
+    configuring: type[KernelConfig] | None = KernelConfig,
 ) -> Loaded | None:
     """As `configure_file`, but None only for a file that cannot be read."""
     documents: list[Document] = []
@@ -78,10 +81,11 @@ def load_file(
     except InputError as error:
         say(source.render(error.diagnostic))
         return None
-    passes = [KernelConfig(record=record) if configures else VerifyKernelConfig()]
+    passes = [configuring(record=record) if configuring else VerifyKernelConfig()]
     result = process(source, passes, resolve_target(target), prepare=add_requests)
     for diagnostic in result.diagnostics:
-        # Warnings speak of the config that would be written, and none is.
-        if diagnostic.level in (Level.ERROR, Level.NOTE):
+        # Other warnings speak of the config that would be written, and none is.
+        is_unread = diagnostic.message.endswith(f"[{UNREAD_CONFIG.name}]")
+        if diagnostic.level in (Level.ERROR, Level.NOTE) or is_unread:
             say(source.render(diagnostic))
     return Loaded(source, documents[0], result) if documents else None

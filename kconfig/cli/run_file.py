@@ -15,6 +15,7 @@ from kconfig.cli.run_data import UsageError, npy_bytes, output_values, read_inpu
 from kconfig.ir.diagnostics import InputError, Level
 from kconfig.ir.ops import function_name, op_name, op_offset
 from kconfig.kernel.computation import CannotRunError
+from kconfig.passes.kernel_config import ConfigureInMemory, KernelConfig
 from kconfig.passes.run import Outcome
 from kconfig.report.runs import counts_text, fault_notes, result_text, some_of
 from kconfig.workflows.run import FileRun, RunOptions
@@ -22,6 +23,7 @@ from kconfig.workflows.run import FileRun, RunOptions
 
 def run_file(arguments: argparse.Namespace, files: Files) -> int:
     in_2d = None if arguments.mode is None else arguments.mode == "2d"
+    configuring = ConfigureInMemory if arguments.backend in ("simulator", "wgpu") else KernelConfig
     try:
         loaded = load_file(
             arguments.file,
@@ -29,7 +31,7 @@ def run_file(arguments: argparse.Namespace, files: Files) -> int:
             chunks=arguments.chunks,
             in_2d=in_2d,
             record=arguments.tuning_record,
-            configures=not arguments.iree_default,
+            configuring=None if arguments.iree_default else configuring,
         )
         return 1 if loaded is None else _Runner(loaded, arguments, files).run()
     except (UsageError, InputError) as error:

@@ -146,7 +146,7 @@ def check_accumulator(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
     """Without an intrinsic, each thread builds up its own piece of the result."""
     kernel, tiling = strategy.rewritten(case.kernel), case.tiling
     if sums_float_products(tiling.nest):
-        yield check_result_order(kernel, tiling, tiling.nest.outputs[0], tiling.vector)
+        yield check_result_order(kernel, tiling, tiling.nest.outputs[0].loops, tiling.vector)
     if kernel.starts_from_fill and kernel.stores_root and not tiling.staged:
         yield rules.FILL_RACE.broken_if(
             _count_of_pieces_varies(tiling)
@@ -159,13 +159,14 @@ def check_accumulator(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
             piece=list(strategy.piece),
         )
     if tiling.nest.reduction_loops and not (kernel.starts_from_fill or kernel.stores_root):
-        yield from _check_copy_of_initial_value(tiling, len(tiling.staged) < len(strategy.promoted))
+        yield from _check_copy_of_initial_value(case, len(tiling.staged) < len(strategy.promoted))
 
 
-def _check_copy_of_initial_value(tiling: Tiling, promotes_result: bool) -> Iterator[Verdict]:
+def _check_copy_of_initial_value(case: Case, promotes_result: bool) -> Iterator[Verdict]:
     """A copy that does not stay in registers gets one buffer for the whole workgroup."""
-    nest, start = tiling.nest, "the op accumulates onto data for a consumer"
-    sizes = tiling.tile if tiling.staged else tiling.vector
+    tiling, nest = case.tiling, case.tiling.nest
+    start = "the op accumulates onto data for a consumer"
+    sizes = tiling.tile if tiling.staged or window_loops(nest) else tiling.vector
     is_unbounded = any_of(sizes[d] > 1 for d in nest.parallel_loops if nest.extents[d] is None)
     yield rules.TILE_DISTRIBUTION.broken_if(
         is_unbounded, start + ", in a part of dynamic size: IREE 3.14 cannot compile that"
@@ -175,31 +176,39 @@ def _check_copy_of_initial_value(tiling: Tiling, promotes_result: bool) -> Itera
         for d in nest.parallel_loops
     )
     is_cut = is_cut | (_count_of_pieces_varies(tiling) & (not _is_open_ended(tiling)))
-    needs_buffer = is_cut & (
-        any_of(tiling.trips(d) > 1 for d in nest.reduction_loops) | promotes_result
-    )
-    # IREE vectorises a convolution only as a plain product: whole, unit steps of the window.
-    windows = window_loops(nest)
-    terms = [term for operand in nest.inputs for index in operand.indices for term in index.terms]
-    is_strided = any(step != 1 for loop, step in terms if loop in nest.parallel_loops)
-    # With a batch, one window loop has a vectoriser of its own, and two are tiled down to one.
-    has_batch = nest.inputs[0].indices[:1] == nest.outputs[0].indices[:1]
-    is_strided &= not (has_batch and 1 <= len(windows) <= 2)
-    windows_left = () if has_batch and len(windows) == 1 else windows
-    is_ragged = any_of(tiling.varies(d) for d in nest.reduction_loops) & bool(windows)
-    is_scalar = any_of(tiling.tile[d] > 1 for d in windows_left) | is_ragged | is_strided
+    has_steps = any_of(tiling.trips(d) > 1 for d in nest.reduction_loops)
+    is_scalar = _is_left_scalar(tiling)
+    needs_buffer = (is_cut & (has_steps | promotes_result) & (not tiling.staged)) | is_scalar
+    is_alone = (product(tiling.workers) == 1) & negate(_count_of_pieces_varies(tiling))
     yield rules.SHARED_ACCUMULATOR.broken_if(
-        ((needs_buffer & (not tiling.staged)) | is_scalar)
-        & negate(is_unbounded)
-        & (product(tiling.workers) > 1),
+        needs_buffer & negate(is_unbounded | is_alone),
         start + ", and {cause}, so each thread's copy of its piece needs a buffer: IREE 3.14 "
         "gives all threads the same one",
         cause=lambda: (
-            "it is not vectorised with these strides and steps"
-            if is_scalar
-            else "a piece may be cut short at an edge"
+            "its window is not vectorised" if is_scalar else "a piece may be cut short at an edge"
         ),
     )
+    yield rules.TILE_DISTRIBUTION.broken_if(
+        is_scalar & is_alone & (case.target.arch.startswith("sm_") or None in nest.extents),
+        start + ", and its window is not vectorised: IREE 3.14 compiles that only for AMD, and "
+        "with static sizes",
+    )
+
+
+def _is_left_scalar(tiling: Tiling) -> Mask:
+    """IREE is sure to vectorise only pooling and depthwise windows in 1-D or 2-D, channels last."""
+    nest, windows = tiling.nest, window_loops(tiling.nest)
+    if not windows:
+        return False
+    image, result = nest.inputs[0].indices, nest.outputs[0].indices
+    has_usual_layout = (image[0], image[-1]) == (result[0], result[-1]) and len(image) == len(
+        result
+    )
+    if not has_usual_layout or len(image) != len(windows) + 2 or len(windows) > 2:
+        return True
+    # One window loop has a vectoriser of its own, and two must be tiled down to it.
+    is_wide = any_of(tiling.tile[loop] > 1 for loop in windows) & (len(windows) > 1)
+    return is_wide | any_of(map(tiling.varies, windows)) | (windows != nest.reduction_loops)
 
 
 def _is_open_ended(tiling: Tiling) -> bool:

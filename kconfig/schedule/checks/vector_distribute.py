@@ -55,9 +55,10 @@ def check_vector_distribute(case: Case, strategy: VectorDistribute) -> Iterator[
         if stage.distribution.lanes:
             yield check_partial_sums(stage, name)
     if stages[-1].distribution.lanes and (nest.form is Form.ATTENTION or sums_float_products(nest)):
-        yield check_result_order(
-            case.kernel, case.tiling, stages[-1].operands[-1], case.tiling.share
-        )
+        loops = stages[-1].operands[-1].loops
+        if nest.form is Form.ATTENTION and strategy.partial:  # Its partial results come first.
+            loops = (*stages[-1].summed_loops, *loops)
+        yield check_result_order(case.kernel, case.tiling, loops, case.tiling.share)
     yield from check_result_tile(case, strategy)
     yield from check_last_step(case, strategy)
     # Where a producer makes an input, it is the producer's loads that are dealt to the threads.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from kconfig.kernel.nest import Form, Operand
-from kconfig.kernel.roles import matmul_of, window_loops
+from kconfig.kernel.roles import attention_matmuls, matmul_of, window_loops
 from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, product, total
 from kconfig.schedule.rules import FRAGILE_CONFIG, Verdict
 from kconfig.schedule.schedule import Case
@@ -103,6 +103,11 @@ def _check_masks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
         and strategy.partial
         and any(nest.extents[loop] is None for loop in nest.reduction_loops),
         "attention keeps partial results over a dynamic number of keys" + _OFTEN_FAILS,
+    )
+    rows = attention_matmuls(nest)[0].m if nest.form is Form.ATTENTION else ()
+    yield FRAGILE_CONFIG.broken_if(
+        any_of(masked[loop] for loop in rows[:-1]),
+        "a loop over queries other than the last needs a mask" + _OFTEN_FAILS,
     )
     # Masks of different origins get different layouts, which IREE then cannot reconcile.
     oversized = any_of(tiling.tile[d] > extent for d, extent in enumerate(nest.extents) if extent)
