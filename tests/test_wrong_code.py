@@ -27,7 +27,14 @@ def with_nearest(text, target):
     if "#config" not in text:
         return compare.configure(text, target).text
     (note,) = error.notes
-    return text.replace("compilation_info = #config", note[note.index("compilation_info") :])
+    if launch := re.search(r"has (workgroup_size = \[.*?\])", note):
+        return re.sub(r"workgroup_size = \[.*?\]", launch[1], text)
+    if products := re.search(r"decomposition_config = {.*}}", note):
+        text = re.sub(r"decomposition_config = {.*}}", products[0], text)
+    config = re.search(
+        r"compilation_info = .*translation_info<.*?subgroup_size = \d+(, {.*?>})?>>", note
+    )
+    return text.replace("compilation_info = #config", config[0])
 
 
 @pytest.mark.parametrize(("text", "target"), list(cases()))

@@ -93,7 +93,7 @@ def _root_plan(job: Job, case: Case, ids: Array) -> Plan:
 
 
 def _distributed(op: Op, stage: Stage, ids: Array, case: Case) -> Ownership:
-    shared = any(stage.subgroups[d] * stage.lanes[d] > 1 for d in op.nest.reduction_loops)
+    shared = any(stage.subgroups[d] * stage.lanes[d] > 1 for d in stage.summed_loops)
     if shared and op.nest.form is Form.STRUCTURED and accumulations(op) is None:
         raise CannotRunError("kconfig has no model of how IREE merges this reduction's results")
     return ownership.of_stage(stage, ids, case.subgroup_size)
