@@ -97,7 +97,7 @@ def test_an_illegal_config_gives_no_spec_and_keeps_the_old_one(tmp_path, capsys)
 def test_a_target_without_iree_is_refused():
     spec, errors = emit(model(MATMUL), parse_target("webgpu"))
     assert spec is None
-    assert errors == ["tuning specs are for IREE's AMD and CUDA targets, not webgpu"]
+    assert errors == ["kconfig cannot write the configs of a tuning spec for webgpu"]
 
 
 def test_without_iree_an_op_that_it_would_change_is_left_out(monkeypatch):

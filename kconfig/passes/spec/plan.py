@@ -78,7 +78,7 @@ class PlanSpec(ModulePass):
             sites = list(run.sites(op))
             for site in (each for each in sites if not each.target.iree_codegen):
                 device = run.targets.describe(site.launch.root, site.target)
-                raise InputError(f"tuning specs are for IREE's AMD and CUDA targets, not {device}")
+                raise InputError(f"kconfig cannot write the configs of a tuning spec for {device}")
             _warn_of_other_back_ends(run)
             served: set[Operation] = set()
             for members in _by_shape(run, sites):
