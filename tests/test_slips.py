@@ -203,6 +203,8 @@ UNPARSABLE = [
 ]
 VALID = [
     ("#iree_codegen.translation_info<", "<"),
+    ("#iree_gpu.pipeline<TileAndFuse>", "#iree_gpu<pipeline<TileAndFuse>>"),
+    ("[0, 1],", "[0], promotion_types = [#iree_gpu<derived_thread_config>],"),
     ("[64, 64, 0]", "[64 : index, 0x40]"),
     ("[2, 2, 0]", "[2, 2] // Padded with 0.\n"),
     ("promote_operands", '"promote_operands"'),
@@ -219,6 +221,26 @@ def test_what_iree_cannot_parse_is_named(old, new, cause):
 @pytest.mark.parametrize(("old", "new"), VALID)
 def test_what_iree_can_parse_passes(old, new):
     assert not complaints(with_info(old, new))
+
+
+def test_a_name_may_stand_inside_the_brackets_of_its_dialect():
+    def wrapped(text):
+        innermost_last = reversed([match.start() for match in re.finditer(r"#iree_\w+\.", text)])
+        for start in innermost_last:
+            ends = (match.end() for match in re.compile(">").finditer(text, start))
+            end = next(n for n in ends if text.count("<", start, n) == text.count(">", start, n))
+            text = f"{text[:start]}{text[start:end].replace('.', '<', 1)}>{text[end:]}"
+        return text
+
+    right = program(matmul=f"compilation_info = {INFO}")
+    assert "#iree_codegen<compilation_info<" in wrapped(right)
+    assert not run(wrapped(right)).diagnostics
+    for wrong in (
+        right.replace("[256, 1, 1]", "[128, 1, 1]"),
+        program(matmul=f"config = {INFO}"),
+        program(f"#unused = {INFO}"),
+    ):
+        assert complaints(wrapped(wrong)) == complaints(wrong) != ""
 
 
 def test_iree_agrees_on_what_it_can_parse(needs_iree):

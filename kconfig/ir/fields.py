@@ -1,6 +1,7 @@
 """Plain values from the text of IREE's attributes, whose syntax drifts from release to release."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeAlias
@@ -10,6 +11,8 @@ from xdsl.ir import Attribute
 Value: TypeAlias = "int | str | list[Value] | Record"
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|->|-?\d[\w.+-]*+|[#!@]?[\w$.|]++|\S')
+_BARE_DIALECT = re.compile(r"#iree_\w++<")
+_WRAPPED_NAME = re.compile(r"#iree_\w+ < [\w.]+ [<>]")
 _CLOSERS = {"<": ">", "{": "}", "[": "]", "(": ")"}
 MOST_NESTING = 64
 """IREE's deepest config, attention's, nests 8 deep."""
@@ -55,7 +58,25 @@ def parse_value(text: str) -> Value:
 
 def token_stack(text: str) -> list[str]:
     """The first token is on top."""
-    return _TOKEN.findall(text)[::-1]
+    tokens = _TOKEN.findall(text)
+    return (list(_dotted(tokens)) if _BARE_DIALECT.search(text) else tokens)[::-1]
+
+
+def _dotted(tokens: list[str]) -> Iterator[str]:
+    """MLIR reads `#dialect<name<...>>` as `#dialect.name<...>`."""
+    is_dropped: list[bool] = []  # For each open angle bracket.
+    at = 0
+    while at < len(tokens):
+        token = tokens[at]
+        if _WRAPPED_NAME.fullmatch(" ".join(tokens[at : at + 4])):
+            is_dropped.append(True)
+            at += 2
+            token = f"{token}.{tokens[at]}"
+        elif token == "<":
+            is_dropped.append(False)
+        if not (token == ">" and is_dropped and is_dropped.pop()):
+            yield token
+        at += 1
 
 
 def _value(tokens: list[str], depth: int) -> Value:

@@ -15,9 +15,9 @@ from kconfig.targets.target import Target, TargetError
 
 _SOURCE = "the file's #iree_gpu.target"
 _GPU_TARGET = re.compile(
-    r'#iree_gpu\.target\s*<|(?:\btarget_arch\s*=|\.alias_target\s*<)\s*"([^"]*)"'
+    r'#iree_gpu[.<]\s*target\s*<|(?:\btarget_arch\s*=|\.alias_target\s*<)\s*"([^"]*)"'
 )
-_BACKEND = re.compile(r'(?:#hal\.executable\.target\s*|\btarget\s*[(=]\s*)<\s*"([^"]*)"')
+_BACKEND = re.compile(r'(?:#hal[.<]\s*executable\.target\s*|\btarget\s*[(=]\s*)<\s*"([^"]*)"')
 _LLVMGPU_BACKENDS = "rocm", "cuda"
 _REGISTER_BITS = 32
 _LIMITS = {

@@ -156,7 +156,7 @@ class _Parser:
             more = self._takes(",")
 
     def _read(self, item: str) -> None:
-        if item.isupper() and _ALIAS.fullmatch(self._next):
+        if item.isupper() and _ALIAS.fullmatch(self._next) and self._tokens[-2:-1] != ["<"]:
             self._take()
         elif item in _STRIPPABLE:
             name = _STRIPPABLE[item]

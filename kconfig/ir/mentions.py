@@ -9,7 +9,8 @@ from typing import NamedTuple
 from kconfig.ir.syntax.scanner import STRING
 
 _IREE_CONFIG = (
-    r"#iree_(?:codegen|gpu)\.(compilation_info|translation_info|lowering_config|pipeline_options)\b"
+    r"#iree_(?:codegen|gpu)(?:\.|<\s*+)"
+    r"(compilation_info|translation_info|lowering_config|pipeline_options)\b"
 )
 _ENTRY = re.compile(rf'(?<![\w.$%@#!-])("?)([\w.$-]++)\1\s*+=\s*+(?:{_IREE_CONFIG})?|{STRING}')
 _SCHEDULE = r'\{(?=[^{}]*\bworkgroup_size"?\s*+=)(?=[^{}]*\b(?:tile|threads)"?\s*+=)'
