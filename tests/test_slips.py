@@ -191,6 +191,10 @@ UNPARSABLE = [
     ("#iree_codegen.compil", "#iree_gpu.compil", "did you mean #iree_codegen.compilation_info?"),
     ("#iree_gpu.mma_layout", "#iree_gpu.mma_layot", "did you mean #iree_gpu.mma_layout?"),
     ("#iree_gpu.mma_layout", "#iree_gpu.virtual_mma_layout", "write #iree_gpu.mma_layout<"),
+    ("#iree_gpu.mma_layout", "#iree_gpu.mma", "did you mean #iree_gpu.mma_layout?"),
+    ("[0, 1],", "[0], promotion_types = [#iree_gpu.dma],", "there is no attribute #iree_gpu.dma"),
+    ("{gpu_", "{a.b = #iree_codegen<hint<1>>, gpu_", "there is no attribute #iree_codegen.hint"),
+    ("#iree_gpu.pipeline<", "#iree_cpu.pipeline<", "is for CPUs"),
     ("#iree_gpu.mma_layout", "", "expected a value"),
     ("prefetch_num_stages = 2", "use_igemm_convolution = 1", "expected true or false"),
     ("<TileAndFuse>", "<TileAndFus>", "did you mean #iree_gpu.pipeline<TileAndFuse>?"),
@@ -207,6 +211,7 @@ VALID = [
     ("[0, 1],", "[0], promotion_types = [#iree_gpu<derived_thread_config>],"),
     ("[64, 64, 0]", "[64 : index, 0x40]"),
     ("[2, 2, 0]", "[2, 2] // Padded with 0.\n"),
+    ("{gpu_", "{a.b = [#iree_gpu.lane_id<0>, #iree_gpu<mma_intrinsic MFMA_F32_16x16x4_F32>], gpu_"),
     ("promote_operands", '"promote_operands"'),
     ("stages = 2", "stages = 2, reorder_workgroups_strategy = <Transpose>"),
     ("{gpu_", '{llvm_func_attrs = {"amdgpu-waves-per-eu" = "2"}, gpu_'),
@@ -388,3 +393,25 @@ def test_a_file_that_only_names_its_device_is_not_taken_for_the_default():
         "vulkan-spirv", described("gfx942", [64]), matmul=f"compilation_info = {INFO}"
     )
     assert "is for ROCm and CUDA" in complaints(text, None)
+
+
+@pytest.mark.parametrize("pipeline", ["#iree_cpu.pipeline<Default>", "#iree_codegen.vmvx_pipeline"])
+def test_a_pipeline_for_cpus_is_refused_on_a_gpu_only(pipeline):
+    config = f"compilation_info = {INFO}".replace("#iree_gpu.pipeline<TileAndFuse>", pipeline)
+    assert "is for CPUs" in complaints(program(matmul=config))
+    assert not complaints(for_device("llvm-cpu", "", matmul=config), None)
+
+
+def test_a_pipeline_for_spirv_needs_a_back_end_for_spirv():
+    spirv = INFO.replace("pipeline<TileAndFuse>", "spirv_pipeline<BaseVectorize>")
+    config, gpu = f"compilation_info = {spirv}", described("gfx1100", [64])
+    assert "only through Vulkan" in complaints(program(matmul=config), "gfx1100")
+    assert not complaints(for_device("vulkan-spirv", gpu, matmul=config), None)
+    for_rocm = for_device("rocm", gpu, matmul=config)
+    assert complaints(for_rocm, None).endswith("cannot compile it for rocm [malformed-config]")
+    assert not complaints(for_rocm, None, {"overwrite": True})
+    spec = tuning_spec(
+        Source("model", program(matmul=f"compilation_info = {INFO}")), parse_target("gfx942")
+    )[0]
+    spec = re.sub(r"\.pipeline<\w+>", ".spirv_pipeline<BaseVectorize>", spec)
+    assert "only through Vulkan" in complaints(spec)

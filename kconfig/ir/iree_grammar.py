@@ -54,6 +54,18 @@ _UNCHECKED = (
     "#iree_gpu.scaled_mma_layout",
 )
 _KNOWN = *_SEQUENCES, *_STRUCTS, *_BARE, *_UNCHECKED
+_OTHERS = {
+    "#iree_codegen": """export_config local_mapping lowering_config_level lowering_config_levels
+        root_op simple_target smt.int_knob smt.one_of_knob symbolic_ukernel_provider
+        ukernel_descriptor workgroup_local workgroup_mapping workgroup_scope""",
+    "#iree_gpu": """compute_bitwidths dotproduct_ops gpu_encoding_resolver gpu_padding_resolver
+        lane_constant lane_id lane_increment lane_scope mma_intrinsic mma_ops mma_semantics
+        scaled_mma_ops storage_bitwidths subgroup_ops subgroup_scope target target_chip target_wgp
+        virtual_mma_intrinsic""",
+    "#iree_cpu": """cpu_encoding_resolver data_tiled_mma_layout inner_tile_alignments
+        mma_intrinsic mma_semantics ukernel_provider vmvx_encoding_resolver""",
+}
+"""The rest of these dialects' attributes. Any further name in them does not exist."""
 _STRIPPABLE = {
     "TRANSLATION": "#iree_codegen.translation_info",
     "REORDERING": "#iree_gpu.reorder_workgroups_strategy",
@@ -132,8 +144,9 @@ class _Parser:
                 self._sequence(_SEQUENCES[name])
             self._read(">")
             self._inside.pop()
-        elif meant := _meant(name):
-            raise _MismatchError(f"there is no attribute {name}; did you mean {meant}?")
+        elif (meant := _meant(name)) or _is_missing(name):
+            advice = f"; did you mean {meant}?" if meant else ""
+            raise _MismatchError(f"there is no attribute {name}{advice}")
         elif name not in _BARE:
             self._skip_body()
 
@@ -228,6 +241,16 @@ def _twin(name: str, first: str) -> str | None:
     """Two dialects have a lowering_config, and its first token tells which is meant."""
     meant = {"{": "#iree_gpu.lowering_config", "tile_sizes": "#iree_codegen.lowering_config"}
     return meant[first] if name in meant.values() and meant.get(first, name) != name else None
+
+
+def _is_missing(name: str) -> bool:
+    dialect, _, own = name.partition(".")
+    return (
+        bool(own)
+        and dialect in _OTHERS
+        and name not in _KNOWN
+        and own not in _OTHERS[dialect].split()
+    )
 
 
 def _meant(name: str) -> str | None:

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from kconfig.ir import structure
 from kconfig.ir.diagnostics import InputError
+from kconfig.ir.file_target import is_spirv
 from kconfig.ir.launches import users_of
 from kconfig.ir.lift import ATTENTION_OUTPUTS
 from kconfig.ir.mentions import OUR_KEYS, Mention, mentions
@@ -16,7 +17,11 @@ from kconfig.ir.portable_config import SCHEDULE
 from kconfig.ir.site import Site
 from kconfig.schedule import rules
 from kconfig.schedule.rules import Finding
+from kconfig.targets.target import Target
 
+SPEC_CONSTANT = "transform.param.constant"
+_LLVMGPU_PIPELINE = re.compile(r"#iree_gpu[.<]\s*pipeline\b|[=<]\s*LLVMGPU[A-Z]")
+_SPIRV_PIPELINE = re.compile(r"#iree_gpu[.<]\s*spirv_pipeline\b|[=<]\s*SPIRV[A-Z]")
 _ON_OPS = "compilation_info", "lowering_config"
 _LOOSE_SIZES = "workgroup_size", "subgroup_size"
 _TILED_BY_IREE = re.compile(
@@ -129,6 +134,29 @@ def _why_iree_config_is_unread(op: Operation, key: str, site: Site) -> str | Non
         return "in a dispatch, the function's translation_info comes first" if has_other else None
     if "compilation_info" in op.attributes:
         return "IREE replaces it by that of the compilation_info beside it"
+    return None
+
+
+def foreign_pipeline(op: Operation, target: Target, backend: str | None) -> Finding | None:
+    """Each of IREE's back ends has its own pipelines. `backend` is the one that the file names."""
+    # A pass may have replaced the attributes in the op's text.
+    configs = (op.attributes.get(key, "") for key in ("compilation_info", "translation_info"))
+    text = op_text(op) if op_name(op) == SPEC_CONSTANT else " ".join(map(str, configs))
+    if backend and is_spirv(backend):
+        if _LLVMGPU_PIPELINE.search(text):
+            message = f"the pipeline is for ROCm and CUDA: IREE cannot compile it for {backend}"
+            return Finding(rules.MALFORMED_CONFIG, message)
+    elif _SPIRV_PIPELINE.search(text):
+        if backend:
+            message = f"the pipeline is for SPIR-V: IREE cannot compile it for {backend}"
+            return Finding(rules.MALFORMED_CONFIG, message)
+        if target.iree_codegen:
+            message = (
+                f"the pipeline is for SPIR-V, so IREE can compile it for {target.name} only "
+                "through Vulkan; if that is meant, verify the output of "
+                "`iree-compile --compile-to=executable-sources`"
+            )
+            return Finding(rules.FRAGILE_CONFIG, message)
     return None
 
 

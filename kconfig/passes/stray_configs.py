@@ -6,8 +6,6 @@ from xdsl.ir import Operation
 
 from kconfig.ir import placement
 from kconfig.ir.diagnostics import Diagnostic, Level
-from kconfig.ir.file_target import is_spirv
-from kconfig.ir.iree_decode.spellings import GPU_PIPELINE
 from kconfig.ir.launches import is_formed
 from kconfig.ir.mentions import holds_config
 from kconfig.ir.ops import function_name, is_function, op_name, op_text
@@ -15,7 +13,7 @@ from kconfig.ir.site import Site
 from kconfig.ir.stated import LONE_LOWERING, NO_OP, stated_on
 from kconfig.passes.run import Run
 from kconfig.passes.verdict import messages
-from kconfig.schedule.rules import MALFORMED_CONFIG, UNREAD_CONFIG, Finding
+from kconfig.schedule.rules import UNREAD_CONFIG, Finding
 from kconfig.targets.target import Target
 
 
@@ -27,8 +25,10 @@ def report_stray_configs(run: Run, module: Operation, sites: Sequence[Site]) -> 
             _check_constant(run, op)
         elif (found := placement.mentions_on(op)) or op in site_of:
             # The ops inside a function share its target; its own would be the module's.
-            inner = next((each for each in op.walk() if each is not op), op)
-            target = run.targets.of(inner if is_function(op) else op)
+            inner = (
+                next((each for each in op.walk() if each is not op), op) if is_function(op) else op
+            )
+            target = run.targets.of(inner)
             if not isinstance(target, Target):
                 continue
             for finding in (
@@ -36,6 +36,8 @@ def report_stray_configs(run: Run, module: Operation, sites: Sequence[Site]) -> 
                 *(strays := list(placement.unread(op, found, site_of.get(op)))),
             ):
                 run.report(op, finding)
+            if not strays:
+                _check_back_end(run, op, inner)
             if op not in site_of and op not in judged and not strays:
                 _judge_without_kernel(run, op, target)
     for site in sites:
@@ -59,10 +61,12 @@ def _check_reader(run: Run, site: Site) -> None:
             "if iree-compile is to form its dispatches, only a compilation_info on the op counts"
         )
         run.say(Level.NOTE, function, message)
-    holders = filter(None, (root, site.function_with_translation))
-    if backend and is_spirv(backend) and any(GPU_PIPELINE in op_text(op) for op in holders):
-        message = f"{GPU_PIPELINE} is for ROCm and CUDA: IREE cannot compile it for {backend}"
-        run.report(root, Finding(MALFORMED_CONFIG, message))
+
+
+def _check_back_end(run: Run, op: Operation, inner: Operation) -> None:
+    target, backend = run.targets.of(inner), run.targets.backend_of(inner)
+    if isinstance(target, Target) and (fault := placement.foreign_pipeline(op, target, backend)):
+        run.report(op, fault)
 
 
 def _judge_without_kernel(run: Run, op: Operation, target: Target) -> None:
@@ -84,8 +88,11 @@ def _judge_without_kernel(run: Run, op: Operation, target: Target) -> None:
 
 
 def _check_constant(run: Run, op: Operation) -> None:
-    is_idle = op_name(op) == "transform.param.constant" and not any(r.uses for r in op.results)
-    if is_idle and holds_config(op_text(op)):
+    if op_name(op) != placement.SPEC_CONSTANT or not holds_config(op_text(op)):
+        return
+    if any(result.uses for result in op.results):
+        _check_back_end(run, op, op)
+    else:
         run.report(op, Finding(UNREAD_CONFIG, "nothing reads this config: its value has no use"))
 
 

@@ -25,8 +25,11 @@ def decode_intrinsic(value: object, matmul: Matmul | None, target: Target) -> In
         return None
     if not isinstance(value, Record):
         raise StructureError(rules.MALFORMED_CONFIG, "mma_kind must be #iree_gpu.mma_layout<NAME>")
-    if value.name not in ("#iree_gpu.mma_layout", "#iree_gpu.virtual_mma_layout", ""):
+    if value.name.endswith(("data_tiled_mma_layout", "scaled_mma_layout")):
         raise UncheckableError(f"kconfig has no model of {value.name}")
+    if value.name not in ("#iree_gpu.mma_layout", "#iree_gpu.virtual_mma_layout", ""):
+        message = f"mma_kind cannot be a {value.name}; did you mean #iree_gpu.mma_layout?"
+        raise StructureError(rules.MALFORMED_CONFIG, message)
     name = current_intrinsic(str(value.named.get("intrinsic") or first(value.positional)))
     if intrinsic := find_intrinsic(name):
         wanted = f"#iree_gpu.{'virtual_' * intrinsic.virtual}mma_layout"

@@ -9,17 +9,18 @@ from kconfig.ir.iree_decode.config import DECODED, IreeConfig, first
 from kconfig.schedule import rules
 from kconfig.schedule.rules import Finding
 
-GPU_PIPELINE, _SPIRV_PIPELINE = "#iree_gpu.pipeline", "#iree_gpu.spirv_pipeline"
+_GPU_PIPELINE, _SPIRV_PIPELINE = "#iree_gpu.pipeline", "#iree_gpu.spirv_pipeline"
 _PIPELINES = {
-    GPU_PIPELINE: "Default BaseLowering Distribute Vectorize VectorDistribute WinogradVectorize "
+    _GPU_PIPELINE: "Default BaseLowering Distribute Vectorize VectorDistribute WinogradVectorize "
     "TileAndFuse",
     _SPIRV_PIPELINE: "BaseLowering BaseDistribute BaseVectorize SubgroupReduce "
     "MatmulPromoteVectorize CooperativeMatrixVectorize WinogradVectorize",
 }
 """From IREEGPUEnums.td."""
+_CPU_PIPELINES = "#iree_cpu.pipeline", "#iree_codegen.vmvx_pipeline"
 _RENAMED = {
     prefix + name: f"{attribute}<{name}>"
-    for prefix, attribute in (("LLVMGPU", GPU_PIPELINE), ("SPIRV", _SPIRV_PIPELINE))
+    for prefix, attribute in (("LLVMGPU", _GPU_PIPELINE), ("SPIRV", _SPIRV_PIPELINE))
     for name in _PIPELINES[attribute].split()
 } | {
     "None": "#iree_codegen.no_pipeline",
@@ -54,8 +55,11 @@ def old_spellings(config: IreeConfig) -> list[Finding]:
 
 
 def check_pipeline(config: IreeConfig) -> None:
-    """Raises `StructureError` for a name that no release has."""
+    """Raises `StructureError` for a name that no release has for a GPU."""
     stated = config.stated_pipeline
+    if (kind := stated.name if isinstance(stated, Record) else stated) in _CPU_PIPELINES:
+        message = f"{kind} is for CPUs: IREE cannot compile it for a GPU"
+        raise structure.StructureError(rules.MALFORMED_CONFIG, message)
     if isinstance(stated, Record) and stated.name in _PIPELINES:
         name, attribute = str(first(stated.positional)), stated.name
         if name in _PIPELINES[attribute].split():
@@ -63,7 +67,7 @@ def check_pipeline(config: IreeConfig) -> None:
     elif isinstance(stated, str) and stated and not stated.startswith("#"):
         if stated in _RENAMED or _REMOVED.fullmatch(stated):
             return
-        name, attribute = stated, _SPIRV_PIPELINE if stated.startswith("SPIRV") else GPU_PIPELINE
+        name, attribute = stated, _SPIRV_PIPELINE if stated.startswith("SPIRV") else _GPU_PIPELINE
     else:
         return  # The grammar judges other attributes.
     near = structure.nearest(re.sub("^(LLVMGPU|SPIRV)", "", name), _PIPELINES[attribute].split())
@@ -76,7 +80,7 @@ def _changes(config: IreeConfig) -> Iterator[str]:
     if isinstance(stated, str) and stated in _RENAMED:
         yield f"for {stated} write pipeline = {_RENAMED[stated]}"
     elif isinstance(stated, str) and _REMOVED.fullmatch(stated):
-        yield f"the pipeline {stated} is gone, so take one such as {GPU_PIPELINE}<TileAndFuse>"
+        yield f"the pipeline {stated} is gone, so take one such as {_GPU_PIPELINE}<TileAndFuse>"
     if config.pipeline in DECODED and "tile_sizes" in config.lowering.named:
         yield f"for tile_sizes write {_TILE_SIZES}"
     options = config.settings.record("gpu_pipeline_options")
