@@ -107,6 +107,21 @@ def test_a_config_anywhere_but_on_the_kernel_is_reported(place, key, value):
         (f"translation_info = {TRANSLATION}", "nothing reads translation_info on linalg.matmul"),
         ("workgroup_size = [64, 1, 1]", "it must stand inside a config"),
         ("gpu_pipeline_options = #iree_gpu.pipeline_options<>", "at the end of translation_info"),
+        (
+            f"compilation_info = {INFO}, gpu_pipeline_options = #iree_gpu.pipeline_options<>",
+            "at the end of translation_info",
+        ),
+        (f"compilation_info = {INFO}, promote_operands = [0]", "it must stand inside a config"),
+        (
+            f"compilation_info = {INFO.replace('promote_', 'iree_gpu.promote_')}",
+            "did you mean promote_operands?",
+        ),
+        (
+            f"compilation_info = {INFO.replace('{gpu_', '{iree_gpu.subgroup_size = 32, gpu_')}",
+            "it belongs in translation_info itself",
+        ),
+        ("pin = {threads = 64}", "did you mean kconfig.pin?"),
+        ("chunks = 2", "did you mean kconfig.chunks?"),
         (f"compilation_info = {INFO}, lowering_config = {LOWERING}", "IREE replaces it"),
         (
             f"compilation_info = {INFO}, kconfig.schedule = {SCHEDULE}",
@@ -139,6 +154,13 @@ def test_of_two_configs_the_one_that_is_read_is_judged():
         function=f"translation_info = {TRANSLATION}", matmul=f"compilation_info = {INFO}"
     )
     assert "the function's translation_info comes first" in complaints(shadowed)
+
+
+def test_options_beside_the_translation_info_of_a_function_are_reported():
+    beside = (
+        f"translation_info = {TRANSLATION}, gpu_pipeline_options = #iree_gpu.pipeline_options<>"
+    )
+    assert "nothing reads gpu_pipeline_options on func.func" in complaints(program(function=beside))
 
 
 def test_the_launch_of_a_function_without_tensor_ops_is_judged():

@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 from kconfig.ir import structure
 from kconfig.ir.diagnostics import InputError
 from kconfig.ir.file_target import is_spirv
+from kconfig.ir.iree_decode.config import DISTINCTIVE_KEYS
 from kconfig.ir.launches import users_of
 from kconfig.ir.lift import ATTENTION_OUTPUTS
 from kconfig.ir.mentions import OUR_KEYS, Mention, mentions
@@ -23,7 +24,8 @@ SPEC_CONSTANT = "transform.param.constant"
 _LLVMGPU_PIPELINE = re.compile(r"#iree_gpu[.<]\s*pipeline\b|[=<]\s*LLVMGPU[A-Z]")
 _SPIRV_PIPELINE = re.compile(r"#iree_gpu[.<]\s*spirv_pipeline\b|[=<]\s*SPIRV[A-Z]")
 _ON_OPS = "compilation_info", "lowering_config"
-_LOOSE_SIZES = "workgroup_size", "subgroup_size"
+_WITHOUT_PREFIX = {key.removeprefix("kconfig."): key for key in OUR_KEYS if key != SCHEDULE}
+"""`mentions` knows a schedule by its form, under any name."""
 _TILED_BY_IREE = re.compile(
     r"iree_(?!tensor_ext)\w+\.(?!yield|load_from|store_to).*|tensor\.(pad|pack|unpack)"
     r"|vector\.contract|scf\.forall"
@@ -43,6 +45,18 @@ def mentions_on(op: Operation) -> list[Mention]:
     return []
 
 
+def _written_keys(op: Operation) -> list[str]:
+    """The reader makes attributes only of those that kconfig reads."""
+    if not isinstance(op, SourceOp):
+        return list(op.attributes)
+    return [entry.key for each in op.layout.dictionaries for entry in each.entries]
+
+
+def without_prefix(op: Operation) -> list[Mention]:
+    """For a kernel's op only: elsewhere, a word such as `chunks` may well be the op's own."""
+    return [Mention(k, _WITHOUT_PREFIX[k]) for k in _written_keys(op) if k in _WITHOUT_PREFIX]
+
+
 def misnamed(found: list[Mention]) -> Iterator[Finding]:
     for key, meant in found:
         if key == meant:
@@ -59,8 +73,10 @@ def misnamed(found: list[Mention]) -> Iterator[Finding]:
 def unread(op: Operation, found: list[Mention], site: Site | None) -> Iterator[Finding]:
     """`site` is the launch that the op is part of. A misnamed config is not reported again."""
     named = [key for key, meant in found if key == meant]
-    for key in dict.fromkeys((*named, *_LOOSE_SIZES)):
-        is_on_op = op_attribute(op, key) is not None
+    own = _written_keys(op)
+    loose = [key for key in own if site and key in DISTINCTIVE_KEYS]
+    for key in dict.fromkeys((*named, *loose)):
+        is_on_op = op_attribute(op, key) is not None or (key in own and key not in _taken_off(op))
         if is_on_op and (why := _why_unread(op, key, site)):
             yield Finding(rules.UNREAD_CONFIG, f"nothing reads {key} on {op_name(op)}: {why}")
         elif key in named and not is_on_op and _is_astray(op, key, found):
@@ -83,14 +99,21 @@ def _is_astray(op: Operation, key: str, found: list[Mention]) -> bool:
         "translation_info": ("compilation_info",),
         "gpu_pipeline_options": ("translation_info",),
     }
-    # A pass may have taken it off.
-    was_on_op = isinstance(op, SourceOp) and key in op.layout.snapshot
-    return not was_on_op and not any(each.meant in holders.get(key, ()) for each in found)
+    is_held = any(each.meant in holders.get(key, ()) for each in found)
+    return not is_held and key not in _taken_off(op)
+
+
+def _taken_off(op: Operation) -> set[str]:
+    """The attributes that a pass has removed."""
+    read = op.layout.snapshot if isinstance(op, SourceOp) else {}
+    return {key for key in read if op_attribute(op, key) is None}
 
 
 def _why_unread(op: Operation, key: str, site: Site | None) -> str | None:
-    if key in _LOOSE_SIZES:
-        return "it must stand inside a config" if site else None
+    if key in DISTINCTIVE_KEYS:
+        return "it must stand inside a config"
+    if key == "gpu_pipeline_options":
+        return f"it must stand {_home(key)}"
     if key == "translation_info":
         return None if is_function(op) else f"it must stand {_home(key)}"
     if key == "decomposition_config":

@@ -21,12 +21,13 @@ class StructureError(Exception):
 
 
 def unknown_keys(record: Record, known: Collection[str], where: str) -> list[Finding]:
-    """Keys with another dialect's prefix are none of our business."""
+    """Another dialect's keys are none of our business, but a known key must have no prefix."""
     found = []
     for key in (*record.named, *(flag for flag in record.positional if isinstance(flag, str))):
-        if key not in known and ("." not in key or key.startswith("kconfig.")):
+        dialect, _, bare = key.rpartition(".")
+        if key not in known and (bare in known or not dialect or key.startswith("kconfig.")):
             message = f"{where} has the unknown key {key}, which would have no effect"
-            found.append(Finding(rules.UNKNOWN_KEY, message + suggestion(key, known)))
+            found.append(Finding(rules.UNKNOWN_KEY, message + suggestion(bare, known)))
     return found
 
 

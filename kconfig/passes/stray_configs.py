@@ -32,7 +32,9 @@ def report_stray_configs(run: Run, module: Operation, sites: Sequence[Site]) -> 
             if not isinstance(target, Target):
                 continue
             for finding in (
-                *placement.misnamed(found),
+                *placement.misnamed(
+                    found + placement.without_prefix(op) if op in site_of else found
+                ),
                 *(strays := list(placement.unread(op, found, site_of.get(op)))),
             ):
                 run.report(op, finding)

@@ -23,6 +23,10 @@ _OPTION_KEYS = (
     "use_igemm_convolution",
     "reorder_workgroups_strategy",
 )
+DISTINCTIVE_KEYS = tuple(
+    key for key in (*sorted(_LOWERING_KEYS), *_TRANSLATION_KEYS, *_OPTION_KEYS) if "_" in key
+)
+"""The keys inside a config that are no common words, so that they can mean nothing else."""
 DECODED = "VectorDistribute", "TileAndFuse"
 PRODUCTS = "qk_attrs", "pv_attrs"
 UKERNEL_KEY = "iree_codegen.ukernel"
@@ -101,9 +105,9 @@ class IreeConfig:
         homes |= dict.fromkeys(_TRANSLATION_KEYS, "translation_info itself, before the dictionary")
         keys = () if self.settings is self.translation else self.settings.named
         return [
-            Finding(rules.UNKNOWN_KEY, f"IREE ignores {key} here: it belongs in {homes[key]}")
+            Finding(rules.UNKNOWN_KEY, f"IREE ignores {key} here: it belongs in {homes[bare]}")
             for key in keys
-            if key in homes
+            if (bare := key.rpartition(".")[2]) in homes
         ]
 
 
