@@ -426,6 +426,10 @@ def test_a_pipeline_for_cpus_is_refused_on_a_gpu_only(pipeline):
 
 def test_a_pipeline_for_spirv_needs_a_back_end_for_spirv():
     spirv = INFO.replace("pipeline<TileAndFuse>", "spirv_pipeline<BaseVectorize>")
+    assert "it needs #iree_codegen.lowering_config" in complaints(
+        program(matmul=f"compilation_info = {spirv}")
+    )
+    spirv = spirv.replace(LOWERING, "#iree_codegen.lowering_config<tile_sizes = [[32, 32, 8]]>")
     config, gpu = f"compilation_info = {spirv}", described("gfx1100", [64])
     assert "only through Vulkan" in complaints(program(matmul=config), "gfx1100")
     assert not complaints(for_device("vulkan-spirv", gpu, matmul=config), None)

@@ -27,6 +27,10 @@ DISTINCTIVE_KEYS = tuple(
     key for key in (*sorted(_LOWERING_KEYS), *_TRANSLATION_KEYS, *_OPTION_KEYS) if "_" in key
 )
 """The keys inside a config that are no common words, so that they can mean nothing else."""
+_NEED_TILE_SIZES = tuple(
+    f"#iree_gpu.spirv_pipeline<{name}>"
+    for name in ("BaseDistribute", "BaseVectorize", "WinogradVectorize")
+)
 DECODED = "VectorDistribute", "TileAndFuse"
 PRODUCTS = "qk_attrs", "pv_attrs"
 UKERNEL_KEY = "iree_codegen.ukernel"
@@ -88,6 +92,10 @@ class IreeConfig:
         ):
             message = "`thread` beside mma_kind moves the accumulator to shared memory"
             found.append(Finding(rules.FRAGILE_CONFIG, message))
+        if self.pipeline in _NEED_TILE_SIZES and self.lowering.name == "#iree_gpu.lowering_config":
+            wanted = "#iree_codegen.lowering_config<tile_sizes = [...]>"
+            message = f"{self.pipeline} cannot read {self.lowering.name}: it needs {wanted}"
+            found.append(Finding(rules.MALFORMED_CONFIG, message))
         is_current = bool(self.translation.record("pipeline"))
         if (
             is_current
