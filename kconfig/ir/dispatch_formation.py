@@ -18,6 +18,9 @@ from kconfig.kernel.nest import Form, Index, LoopNest, Operand
 from kconfig.kernel.roles import WIDENING_CASTS, Kind, is_wide, kind_of, matmul_of
 
 _ATTENTION = "iree_linalg_ext.attention"
+_ENDS = ".return", "hal.tensor.export", "hal.tensor.barrier"
+_EXTENSIONS = WIDENING_CASTS | {"arith.extui", "arith.sitofp", "arith.uitofp"}
+"""IREE keeps an op that widens for its own consumers, so as to store the narrow value."""
 _RESHAPES = "tensor.expand_shape", "tensor.collapse_shape", "tensor.cast"
 _REBUILT = "linalg.transpose", "linalg.copy"
 """IREE replaces these by a new op, or by a plain copy."""
@@ -129,13 +132,44 @@ def stays_named(launch: Launch) -> bool:
     return is_structured and name not in _GENERALISED and not is_generalised_early
 
 
-def detaches_initial_value(launch: Launch) -> bool:
-    """A product that starts from another op's result, such as a bias, gets a fill and an add."""
+def has_computed_initial_value(launch: Launch) -> bool:
+    """Whether the root accumulates onto another op's result, such as a bias."""
     maker = next((value.owner for value in inits_of(launch.root)), None)
-    is_computed = (
-        isinstance(maker, Operation) and maker in launch.nests and not launch.nests[maker].is_fill
-    )
-    return is_computed and matmul_of(launch.nests[launch.root]) is not None
+    nest = launch.nests.get(maker) if isinstance(maker, Operation) else None
+    return nest is not None and not nest.is_fill
+
+
+def detaches_initial_value(launch: Launch) -> bool:
+    """A contraction or a named convolution then gets a fill and an add."""
+    nest = launch.nests[launch.root]
+    is_known = kind_of(nest) is Kind.CONTRACTION or op_name(launch.root) != "linalg.generic"
+    return is_known and matmul_of(nest) is not None and has_computed_initial_value(launch)
+
+
+def is_fusion_open(launch: Launch) -> bool:
+    """IREE is sure to fuse only a chain of consumers that no other op has a claim to."""
+    nests, root = launch.nests, launch.root
+    if not nests[root].reduction_loops:
+        return False
+    chain, seen = [root], {root}
+    while chain:
+        for user in (each for each in users_of(chain.pop()) if each not in seen):
+            seen.add(user)
+            if op_name(user).endswith(_ENDS):
+                continue
+            if user not in launch.ops or user not in nests:
+                return True
+            makers = (value.owner for value in inputs_of(user))
+            is_shared = any(m in nests and m not in launch.ops for m in makers)
+            if is_shared or any(step.name in _EXTENSIONS for step in nests[user].body.steps):
+                return True
+            chain.append(user)
+    return False
+
+
+def is_demoted(nest: LoopNest) -> bool:
+    """By default IREE turns f64 into f32, which then takes other intrinsics."""
+    return matmul_of(nest) is not None and nest.accumulator.name == "f64"
 
 
 def may_merge_loops(nest: LoopNest) -> bool:

@@ -77,13 +77,18 @@ class Site:
         except FieldsError as error:
             raise StructureError(rules.MALFORMED_CONFIG, f"a kconfig attribute: {error}") from None
         kernel = replace(self.assembly.kernel, root=self._view.nest)
+        launch, is_early = self.launch, self.awaits_dispatch
+        detaches = is_early and dispatch_formation.detaches_initial_value(launch)
         return replace(
             kernel,
             requests=self._view.translate(requests),
             most_terms=self._most_terms(),
-            stays_named=self.target.iree_codegen and dispatch_formation.stays_named(self.launch),
-            adds_initial_value_last=self.awaits_dispatch
-            and dispatch_formation.detaches_initial_value(self.launch),
+            stays_named=self.target.iree_codegen and dispatch_formation.stays_named(launch),
+            adds_initial_value_last=detaches,
+            starts_from_producer=self.target.iree_codegen
+            and dispatch_formation.has_computed_initial_value(launch)
+            and not detaches,
+            is_fusion_open=is_early and dispatch_formation.is_fusion_open(launch),
         )
 
     def _most_terms(self) -> int | None:
@@ -174,8 +179,13 @@ class Site:
 
     def dropping(self) -> list[Finding]:
         launch, stage = self.launch, _LATER_STAGE if self.launch.is_dispatch else _DISPATCHES
-        if why := self.why_loops_are_unknown:
-            return [Finding(rules.CONFIG_DROPPED, f"the sizes may land on other loops: {why}")]
+        if why := self.why_too_early:
+            return [
+                Finding(
+                    rules.CONFIG_DROPPED,
+                    f"the config may not fit the op that IREE applies it to: {why}",
+                )
+            ]
         if self.awaits_dispatch:
             why = dispatch_formation.why_config_is_dropped(launch)
         elif not self.function_with_translation and self.kernel.root.form is not Form.ATTENTION:
@@ -188,11 +198,15 @@ class Site:
         return [unsafe or Finding(rules.CONFIG_DROPPED, message)]
 
     @property
-    def why_loops_are_unknown(self) -> str | None:
-        if not (self.target.iree_codegen and dispatch_formation.has_unforeseen_loops(self.launch)):
-            return None
-        stage = _LATER_STAGE if self.launch.is_dispatch else _DISPATCHES
-        return f"IREE regroups its dynamic loops before it reads a config; {stage}"
+    def why_too_early(self) -> str | None:
+        """IREE keeps a config while it changes the op in ways that kconfig cannot follow."""
+        launch = self.launch
+        if self.awaits_dispatch and dispatch_formation.is_demoted(launch.nests[launch.root]):
+            return f"IREE turns f64 into f32 unless it is told not to; {_DISPATCHES}"
+        if self.target.iree_codegen and dispatch_formation.has_unforeseen_loops(launch):
+            stage = _LATER_STAGE if launch.is_dispatch else _DISPATCHES
+            return f"IREE regroups its dynamic loops before it reads a config; {stage}"
+        return None
 
     def unsafe_default(self, situation: str, advice: str) -> Finding | None:
         """For an op that is left to IREE, where that is known to go wrong."""

@@ -46,6 +46,12 @@ class Kernel:
     """Whether the root's fill, if it has one, is a constant 0."""
     adds_initial_value_last: bool = False
     """Whether IREE starts the root from zero, and adds its initial value in a consumer."""
+    starts_from_producer: bool = False
+    """Whether another op of the kernel computes the root's initial value."""
+    is_fusion_open: bool = False
+    """Whether IREE has yet to choose between the root and other ops for the root's consumers."""
+    is_fused_otherwise: bool = False
+    """Whether it did not choose as `fused` says: it left the consumers out, or took one in."""
     most_terms: int | None = None
     """The promised limit on the product of the root's dynamic reduction loops."""
     stays_named: bool = False
@@ -70,7 +76,7 @@ class Kernel:
     def stores_root(self) -> bool:
         """Whether the root's own result leaves the kernel, and not only its consumers'."""
         is_stored = any(output.tensor in self.stored for output in self.root.outputs)
-        return is_stored and not self.adds_initial_value_last
+        return (is_stored and not self.adds_initial_value_last) != self.is_fused_otherwise
 
     @cached_property
     def has_consumer(self) -> bool:
@@ -85,6 +91,8 @@ class Kernel:
         """
         maker = next((op for op in self.fused if op.outputs[0].tensor == operand.tensor), None)
         if maker is None or not (operand.is_plain and maker.outputs[0].is_plain):
+            return [operand]
+        if maker.outputs[0].shape != operand.shape:  # IREE has folded or merged the root's loops.
             return [operand]
         indices = dict(zip(maker.outputs[0].indices, operand.indices, strict=True))
         loaded = (maker.inputs[position] for position in maker.loaded_inputs)

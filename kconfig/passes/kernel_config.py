@@ -168,8 +168,8 @@ def why_left_alone(site: Site) -> str | None:
             return (
                 "IREE 3.14 cannot distribute attention over one key, or with heads of one element"
             )
-    if site.why_loops_are_unknown:
-        return site.why_loops_are_unknown
+    if site.why_too_early:
+        return site.why_too_early
     if launch.is_dispatch and not launch.root.results:
         return "it is on buffers, and IREE's pipelines for these configs work on tensors"
     if launch.is_dispatch or site.kernel.requests.pins_anything or site.kernel.requests.splits:

@@ -1,10 +1,12 @@
 """Runs every rule on a case: the one path that both the search and the verifier take."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from kconfig.schedule.arrays import any_of, negate
 from kconfig.schedule.checks.launch import check_footprint, check_grid, check_workgroup
 from kconfig.schedule.checks.portable import check_portable
 from kconfig.schedule.checks.requests import check_pins, check_split
@@ -43,6 +45,8 @@ def _all_verdicts(case: Case) -> Iterator[Verdict]:
     strategy = case.schedule.strategy
     if check_strategy := _STRATEGY_CHECKS.get(type(strategy)):
         yield from check_strategy(case, strategy)
+        if case.kernel.is_fusion_open:
+            yield from _if_fused_otherwise(case, check_strategy)
         yield from check_footprint(case)
         yield from check_pins(case)
     if not isinstance(strategy, LaunchOnly) or strategy.workgroup:
@@ -52,3 +56,20 @@ def _all_verdicts(case: Case) -> Iterator[Verdict]:
             True, "the op is to be split, but the config's tile is unknown"
         )
     yield from check_grid(case)
+
+
+def _if_fused_otherwise(
+    case: Case, check_strategy: Callable[[Case, Any], Iterator[Verdict]]
+) -> Iterator[Verdict]:
+    other = replace(case, kernel=replace(case.kernel, is_fused_otherwise=True))
+    does = "runs the op without its consumer" if other.kernel.stores_root else "fuses a consumer"
+    own = check_strategy(case, case.schedule.strategy)
+    is_refused = any_of(each.broken for each in own if each.rule.is_error)
+    for verdict in check_strategy(other, case.schedule.strategy):
+        if verdict.rule.is_error:
+            yield verdict.rule.broken_if(
+                verdict.broken & negate(is_refused),
+                "if IREE {does}, as it may here: {why}",
+                does=does,
+                why=verdict.explain,
+            )

@@ -35,8 +35,11 @@ def check_intrinsic(
     target, name = case.target, intrinsic.name + which
     yield rules.INTRINSIC_OP.broken_if(
         matmul is None or matmul.inner_loops is None,
-        "{name} multiplies matrices, but this op is no product over M, N and K loops",
+        "{name} multiplies matrices, but this op {problem}",
         name=name,
+        problem="widens unsigned integers, and the intrinsic's are signed"
+        if any(step.name == "arith.extui" for step in case.kernel.root.body.steps)
+        else "is no product over M, N and K loops",
     )
     assert matmul and matmul.inner_loops
     exists = intrinsic.name in target.intrinsics

@@ -95,11 +95,12 @@ def check_padded_result(case: Case, strategy: TileAndFuse) -> Verdict:
     is_padded = any_of(
         tiling.is_ragged(d) & (tiling.tile[d] > 1) for d in tiling.nest.parallel_loops
     )
-    return rules.TILE_DISTRIBUTION.broken_if(
-        is_padded & (is_in_place and bool(strategy.padding)),
-        "the result is padded and starts from {start}: IREE 3.14 cannot compile that{remedy}",
+    return rules.FRAGILE_CONFIG.broken_if(
+        is_padded & ((is_in_place or kernel.starts_from_producer) and bool(strategy.padding)),
+        "the result is padded and starts from {start}: IREE 3.14 often fails on that{remedy}",
         start="a fill that is not 0" if kernel.starts_from_fill else "data",
-        remedy=" without convert_acc_gemm" * (not kernel.starts_from_fill),
+        remedy=" without convert_acc_gemm"
+        * (not (kernel.starts_from_fill or kernel.starts_from_producer)),
     )
 
 

@@ -46,6 +46,10 @@ def check_quirks(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
         and not all(is_zero(strategy.reduction[d]) for d in nest.parallel_loops),
         "`reduction` tiles a parallel loop" + _OFTEN_FAILS,
     )
+    yield FRAGILE_CONFIG.broken_if(
+        strategy.partial and not all(operand.is_plain for operand in nest.inputs),
+        "partial_reduction is on an op with a strided input" + _OFTEN_FAILS,
+    )
     inputs = (operand for op in (nest, *case.kernel.fused) for operand in op.inputs)
     yield FRAGILE_CONFIG.broken_if(
         bool(tiling.staged) and any(1 < operand.element.bits < 8 for operand in inputs),
@@ -141,7 +145,8 @@ def _cannot_mask(case: Case, strategy: VectorDistribute, loop: int) -> Mask:
         is_alone = negate(any_of(tiling.is_ragged(d) & (tiling.tile[d] > 1) for d in others))
         extent = nest.extents[loop]
         return negate(is_alone) | (extent is not None and tiling.tile[loop] > extent)
-    return _has_rows_on_both_sides(case)
+    gathers = any(step.name == "tensor.extract" for step in nest.body.steps)
+    return _has_rows_on_both_sides(case) | gathers
 
 
 def _has_rows_on_both_sides(case: Case) -> Mask:

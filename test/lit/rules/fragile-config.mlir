@@ -101,3 +101,15 @@ func.func @f(%x: tensor<510x?xf32>, %y: tensor<510xf32>) -> tensor<510xf32> {
   %0 = linalg.reduce { arith.addf } ins(%x : tensor<510x?xf32>) outs(%y : tensor<510xf32>) dimensions = [1] {compilation_info = #config}
   return %0 : tensor<510xf32>
 }
+
+// -----
+
+// A padded result that starts from data.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, padding = [64, 64, 32], promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup = [2, 2, 0], reduction = [0, 0, 2]}>,
+  translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
+func.func @f(%a: tensor<1008x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1008x512xf32>) -> tensor<1008x512xf32> {
+  // expected-warning @below {{the result is padded and starts from data: IREE 3.14 often fails on that without convert_acc_gemm [fragile-config]}}
+  %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1008x512xf16>, tensor<512x512xf16>) outs(%c : tensor<1008x512xf32>) -> tensor<1008x512xf32>
+  return %d : tensor<1008x512xf32>
+}

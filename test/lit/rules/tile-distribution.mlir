@@ -59,16 +59,3 @@ func.func @f(%a: tensor<1024x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1024x
   %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1024x512xf16>, tensor<512x512xf16>) outs(%c : tensor<1024x512xf32>) -> tensor<1024x512xf32>
   return %d : tensor<1024x512xf32>
 }
-
-// -----
-
-// A padded result cannot start from data.
-#config = #iree_codegen.compilation_info<
-  lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, padding = [64, 64, 32], promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup = [2, 2, 0], reduction = [0, 0, 2]}>,
-  translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
-func.func @f(%a: tensor<1008x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1008x512xf32>) -> tensor<1008x512xf32> {
-  // expected-error @below {{the result is padded and starts from data: IREE 3.14 cannot compile that without convert_acc_gemm [tile-distribution]}}
-  // expected-note @below {{the nearest legal config is}}
-  %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1008x512xf16>, tensor<512x512xf16>) outs(%c : tensor<1008x512xf32>) -> tensor<1008x512xf32>
-  return %d : tensor<1008x512xf32>
-}

@@ -71,6 +71,8 @@ def is_in_executable(site: Site) -> bool:
 
 
 class DispatchKernel:
+    is_fusion_assumed = False
+
     def __init__(self, file: DispatchFile, site: Site, binding: Binding, size: int) -> None:
         assert site.launch.function
         self._site, self._binding = site, binding

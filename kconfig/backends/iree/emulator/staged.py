@@ -21,6 +21,9 @@ class Staged:
 
 
 class Stageable(Protocol):
+    is_fusion_assumed: bool
+    """Whether the kernel that is built may have other consumers than in the whole file."""
+
     @property
     def shapes(self) -> Mapping[int, tuple[int, ...]]:
         """By tensor, those that IREE's host code decides."""
