@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from runnable import F16, PROGRAMS, generic, kernels, softmax
+from runnable import F16, PROGRAMS, generic, kernels, reduction, softmax
 
 from kconfig.backends.chunks import Scheduled
 from kconfig.backends.data.inputs import random_job
@@ -145,7 +145,7 @@ def test_a_run_on_random_data_launches_each_kernel_once(run, monkeypatch):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_random_data_leaves_no_doubt(name):
     job = random_job(kernels(PROGRAMS[name], "metal")[-1][0])
-    assert not doubt_of(job, Expected(job))
+    assert not replace(doubt_of(job, Expected(job)), unseen_terms=(0, 0))
 
 
 @pytest.mark.parametrize("lost", [None, 0, 1234, 4095])
@@ -216,3 +216,67 @@ def test_a_lookup_that_asserts_its_bounds_runs(run, needs_iree, target):
     text = PROGRAMS["gather"].replace("%entry =", check)
     status, said = run(text, lookup(49), f"--target {target}")
     assert status == 0 and "matches numpy" in said, said
+
+
+def row_reduction(element, result, start, body, rows=4, terms=256):
+    operand = "m k", (rows, terms), element
+    operands = [operand] * (1 + ("%b" in body))
+    return generic("mk", "k", operands, ("m", (rows,), result), body, start).replace(
+        "constant 0 :", f"constant {start} :", 1
+    )
+
+
+def combined(name, element, start):
+    return element, element, start, f"%r = arith.{name} %a, %out : {element}"
+
+
+_OVER_100 = "%c = arith.constant 100.0 : f32; %p = arith.cmpf ogt, %a, %c : f32"
+EXACT_REDUCTIONS = {
+    "maxsi": combined("maxsi", "i32", "-1000"),
+    "minui": combined("minui", "i8", "-1"),
+    "minimumf": combined("minimumf", "f16", "0x7C00"),
+    "ori": combined("ori", "i32", "0"),
+    "andi": combined("andi", "i32", "-1"),
+    "all": combined("andi", "i1", "1"),
+    "muli": combined("muli", "i32", "1"),
+    "isnan": ("f32", "i1", "0", "%p = arith.cmpf uno, %a, %a : f32; %r = arith.ori %p, %out : i1"),
+    "equal": ("f32", "i1", "1", "%p = arith.cmpf oeq, %a, %b : f32; %r = arith.andi %p, %out : i1"),
+    "count": (
+        *("f32", "i32", "0"),
+        f"{_OVER_100}; %w = arith.extui %p : i1 to i32; %r = arith.addi %w, %out : i32",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EXACT_REDUCTIONS)
+def test_an_exact_reduction_that_lacks_half_of_its_threads_is_wrong(run, name):
+    text = row_reduction(*EXACT_REDUCTIONS[name])
+    schedule = (
+        "kconfig.schedule = {{workgroup_size = [{}, 1, 1], tile = [1, 64], threads = [1, 64]}}"
+    )
+    ones = [np.ones((4, 256), bool)] * (1 + (name == "equal"))
+    for seed, arrays in enumerate([[], [], [], ones]):
+        flags = f"--target webgpu --allow-illegal --seed {seed}"
+        status, said = run(with_config(text, schedule.format(32)), arrays, flags)
+        assert status == 1 and "differ from numpy" in said, said
+    status, said = run(with_config(text, schedule.format(64)))
+    assert status == 0 and ("matches" if name == "muli" else " numpy, largest") in said, said
+
+
+def test_a_maximum_matches_only_if_every_term_decides_a_result(run):
+    status, said = run(reduction("maximumf", (4, 75), [1], "f32"))
+    assert status == 0 and "agrees with numpy" in said and "only 4 of the 75 terms" in said
+    status, said = run(reduction("maximumf", (75, 75), [0], "f32"))
+    assert status == 0 and "matches numpy" in said
+
+
+@pytest.mark.parametrize("combiner", ["addf", "maximumf"])
+def test_smaller_data_is_tried_where_a_clamp_hides_a_reduction(run, combiner):
+    body = f"%p = arith.mulf %a, %a : f32; %r = arith.{combiner} %p, %out : f32"
+    text = with_config(row_reduction("f32", "f32", "0.0", body))
+    kind = "tensor<4xf32>"
+    clamp = rf"""%limit = arith.constant dense<0.25> : {kind}
+  %clamped = linalg.min ins(\1, %limit : {kind}, {kind}) outs(%empty : {kind}) -> {kind}
+  return %clamped"""
+    status, said = run(re.sub(r"return (%\w+)", clamp, text))
+    assert status == 0 and "numpy on random data" in said, said

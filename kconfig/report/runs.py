@@ -56,6 +56,12 @@ def _agreement_text(attempt: Attempt, is_second: bool) -> str:
     why = ", as its own data cannot tell right from wrong" * is_second
     if not doubt:
         return f"matches numpy{data}, {error}{why}"
+    unseen, terms = doubt.unseen_terms
+    if unseen:
+        seen = f"only {terms - unseen} of the {terms} terms of a reduction decided a result"
+        return (
+            f"agrees with numpy{data}, {error}, but {seen}, so the loss of another would not show"
+        )
     lost = f"{doubt.hidden_terms} lost term{'s' * (doubt.hidden_terms > 1)} of a sum"
     other = "the loss of some terms" if doubt.has_idle_terms else "a fault in some elements"
     hidden = lost if doubt.hidden_terms else other

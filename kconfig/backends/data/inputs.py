@@ -49,11 +49,12 @@ def job_of(
     )
 
 
-def redrawn(job: Job, seed: int) -> Job:
+def redrawn(job: Job, seed: int, scale: float = 1) -> Job:
     """With random values wherever any value will do: not for sizes, subscripts and the like."""
     sizes = {n for n, array in job.inputs.items() if not array.ndim and array.dtype.kind != "f"}
     free = job.inputs.keys() - sizes - steering_inputs(job)
-    return replace(job, inputs={**job.inputs, **random_inputs(job, [*free], seed)}, is_random=True)
+    drawn = random_inputs(job, [*free], seed, scale)
+    return replace(job, inputs={**job.inputs, **drawn}, is_random=True)
 
 
 def random_array(tensor: Tensor, seed: Sequence[int], size: int) -> Array:

@@ -7,6 +7,7 @@ from math import ceil, log2, prod, sqrt
 import numpy as np
 from numpy.random import Generator
 
+from kconfig.backends.data import planted
 from kconfig.backends.data.elements import as_element, format_of
 from kconfig.backends.job import Job
 from kconfig.backends.wide_sums import with_plain_sums
@@ -42,17 +43,24 @@ _PARTIAL = frozenset(
 """Undefined for some values of their last argument."""
 _SOFTMAX_SPREAD = 3
 """A few terms then make up most of a row's sum, so that their loss shows even in f16."""
+_PEAK = 2
+"""Added to the size of an ordinary float, it passes any other."""
+_TESTS = "arith.cmpf", "arith.cmpi", "math.isnan", "math.isinf", "math.isfinite"
 
 
-def random_inputs(job: Job, numbers: Sequence[int], seed: int) -> dict[int, Array]:
-    """Values for these tensors of a job that has only its shapes yet."""
+def random_inputs(
+    job: Job, numbers: Sequence[int], seed: int, scale: float = 1
+) -> dict[int, Array]:
+    """Values for these tensors of a job that has only its shapes yet. Floats are scaled."""
     needs = _Needs(job)
     arrays = {}
     for number in numbers:
         element, shape = job.computation.tensors[number].element, job.shapes[number]
-        random = np.random.default_rng([seed, number])
+        random = np.random.default_rng([seed, needs.twins.get(number, number)])
         draw = needs.draws.get((number, element.is_float), partial(ordinary, element))
         values = draw(random, shape)
+        if element.is_float and scale != 1:
+            values = values * scale
         if (turns := needs.turns.get(number, 1)) > 1 and element.is_float:
             # Each element has the same turn under every seed, so that successive seeds reach all.
             values = values * (np.random.default_rng(0).integers(0, turns, shape) == seed % turns)
@@ -106,6 +114,44 @@ def _sparse(rare: bool, terms: int, random: Generator, shape: _Shape) -> Array:
     return np.asarray((random.random(shape) < 0.7 / terms) == rare)
 
 
+def _odd(element: Element, random: Generator, shape: _Shape) -> Array:
+    """A product of these never wraps around to zero, and none is 1."""
+    values = ordinary(element, random, shape) | 1
+    return np.where(values == 1, -1, values)
+
+
+def _with_peaks(
+    each: Accumulation, element: Element, axes: Sequence[int], random: Generator, shape: _Shape
+) -> Array:
+    """One term of each maximum or minimum is beyond all others."""
+    name, wins = each.combiner.name, planted.winners(axes, random, shape)
+    is_maximum = name.startswith("arith.max")
+    if element.is_float:
+        values = ordinary(element, random, shape)
+        values[wins] = (np.abs(values[wins]) + _PEAK) * (1 if is_maximum else -1)
+        return values
+    half = min(2 ** (element.bits - 2), _LARGEST_INTEGER)
+    is_signed = not any(part.name.endswith("ui") for part in in_order([each.combiner]))
+    return np.asarray(
+        random.integers(0, half, shape) + half * (wins == is_maximum) - half * is_signed
+    )
+
+
+def _with_lone_bits(
+    is_or: bool, bits: int, axes: Sequence[int], random: Generator, shape: _Shape
+) -> Array:
+    values = planted.lone_bits(axes, bits, random, shape)
+    return values if is_or else ~values
+
+
+def _examples(
+    truth: _Draw, examples: tuple[Array, Array], random: Generator, shape: _Shape
+) -> Array:
+    """Values for which a term is other than zero just where `truth` is odd."""
+    holds = truth(random, shape) % 2 == 1
+    return np.where(holds, random.choice(examples[1], shape), random.choice(examples[0], shape))
+
+
 def _mask(keys: Sequence[int], random: Generator, shape: _Shape) -> Array:
     """Every query keeps its last key, since softmax over no keys has no defined value."""
     mask = random.random(shape) < 0.75
@@ -123,6 +169,8 @@ class _Needs:
         self.steering: set[int] = set()
         self.turns: dict[int, int] = {}
         """By tensor: one in so many elements is not zero."""
+        self.twins: dict[int, int] = {}
+        """By tensor, one whose random numbers it shares, because their values go together."""
         self.draws: dict[tuple[int, bool], _Draw] = {}
         """By tensor, and by whether the draw is meant for floats."""
         for op in job.computation.ops:
@@ -163,13 +211,57 @@ class _Needs:
                     if i.plain_loop in nest.reduction_loops
                 ]
                 yield {mask.tensor}, False, partial(_mask, keys)
-        for each in (terms > 1 and accumulations(with_plain_sums(op))) or ():
+        found = (terms > 1 and accumulations(with_plain_sums(op))) or ()
+        # Where both read one tensor, a long sum's draw comes last and wins.
+        for each in sorted(found, key=lambda each: each.combiner.name == "arith.addf"):
             name, element = each.combiner.name, each.combiner.element
             sources = self._feeding(op, [each.combiner])
             if name == "arith.addf" and is_long(terms, element):
                 yield sources, True, self._for_a_sum(op, each, terms)
-            elif element.bits == 1 and name in ("arith.ori", "arith.andi"):
-                yield sources, False, partial(_sparse, name == "arith.ori", terms)
+            elif name not in ("arith.addf", "arith.mulf"):
+                for number, draw in self._for_exact(op, each, terms):
+                    yield {number}, self._element(number).is_float, draw
+
+    def _element(self, number: int) -> Element:
+        return self._job.computation.tensors[number].element
+
+    def _for_exact(self, op: Op, each: Accumulation, terms: int) -> Iterator[tuple[int, _Draw]]:
+        """On ordinary data a maximum has ties, an `or` has all its bits, and a product is zero."""
+        name, parts = each.combiner.name, list(in_order([each.term]))
+        is_bitwise, is_or = name in ("arith.ori", "arith.andi"), name == "arith.ori"
+        for number in self._feeding(op, [each.term]):
+            element = self._element(number)
+            if is_bitwise and element.bits == 1:
+                yield number, partial(_sparse, is_or, terms)
+            elif name == "arith.muli" and not element.is_float and element.bits > 1:
+                yield number, partial(_odd, element)
+        operands = {
+            leaf.number: op.nest.inputs[leaf.number] for leaf in parts if leaf.name == OPERAND
+        }
+        reduced = op.nest.reduction_loops
+        whole = [o for o in operands.values() if o.is_plain and {*reduced} <= {*o.loops}]
+        if not whole:
+            return
+        first, shapes = whole[0], self._job.shapes
+        axes = [axis for axis, index in enumerate(first.indices) if index.plain_loop in reduced]
+        is_test = any(part.name in _TESTS for part in parts) and all(
+            o.indices == first.indices and o.tensor in self._job.computation.inputs
+            for o in operands.values()
+        )
+        if is_test and (name in ("arith.addi", "arith.xori") or each.term.element.bits == 1):
+            truth = partial(_with_lone_bits, is_or, 1, axes) if is_bitwise else planted.mostly_true
+            for place, examples in planted.examples_of(each.term).items():
+                self.twins[operands[place].tensor] = first.tensor
+                yield operands[place].tensor, partial(_examples, truth, examples)
+            return
+        for number in self._sources.get(first.tensor, ()):
+            element = self._element(number)
+            if shapes[number] != shapes[first.tensor]:
+                continue
+            if name.startswith(("arith.max", "arith.min")) and element.bits > 1:
+                yield number, partial(_with_peaks, each, element, axes)
+            elif is_bitwise and not element.is_float:
+                yield number, partial(_with_lone_bits, is_or, element.bits, axes)
 
     def _for_a_sum(self, op: Op, summed: Accumulation, terms: int) -> _Draw:
         """Zeros make room for a sum that is too long even for terms of 1."""

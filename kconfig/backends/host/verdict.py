@@ -7,10 +7,12 @@ from kconfig.backends.data.inputs import redrawn
 from kconfig.backends.data.random_data import turns_of
 from kconfig.backends.job import Execution, Executor, Job
 from kconfig.backends.reference.comparison import Comparison, Expected
-from kconfig.backends.reference.doubt import Doubt, doubt_of, hidden_terms
+from kconfig.backends.reference.doubt import Doubt, doubt_of, would_be_blind
 
 _MOST_DRAWS = 8
 """A ReLU hides a lone sum on every other draw, and so on all of these once in 256 runs."""
+_SCALES = 2**-2, 2**-4, 2**-6, 2**-8, 2**-12, 2**2, 2**4, 2**8
+"""A clamp or a tanh hides a large sum, and a threshold small terms. Powers of two round nothing."""
 _MOST_TURNS = 32
 """Enough for a million products in f16, and half a minute on the emulator."""
 
@@ -52,8 +54,8 @@ def judge(
     first = _attempt(job, executor)
     if job.is_random:  # Other random data would leave the same doubt, but for these two.
         needs_more = first.doubt.is_blind or first.doubt.has_idle_terms
-    else:
-        needs_more = is_users or bool(first.doubt)
+    else:  # On any data, few terms decide a maximum.
+        needs_more = is_users or bool(replace(first.doubt, unseen_terms=(0, 0)))
     if first.is_wrong or not needs_more:
         return Verdict(first)
     job = replace(job, sums_in_f32=first.execution.sums_in_f32)
@@ -62,14 +64,16 @@ def judge(
 
 def _on_random_data(job: Job, again: Callable[[], Executor], first_seed: int) -> Attempt:
     """Where zeros had to make room in a sum, its terms take turns."""
-    for seed in range(first_seed, first_seed + _MOST_DRAWS):
-        if hidden_terms(drawn := redrawn(job, seed)) is not None:
+    for seed, scale in enumerate((1,) * _MOST_DRAWS + _SCALES, first_seed):
+        if not would_be_blind(drawn := redrawn(job, seed, scale)):
             break
+    else:  # The whole result may tell more than its corner.
+        drawn = redrawn(job, seed, scale := 1)
     attempts, turns = [_attempt(drawn, again())], turns_of(job)
     if not attempts[0].doubt.has_idle_terms or not 1 < turns <= _MOST_TURNS:
         return attempts[0]
     for turn in range(1, turns):
-        attempts.append(_attempt(redrawn(job, seed + turn), again()))
+        attempts.append(_attempt(redrawn(job, seed + turn, scale), again()))
         if attempts[-1].is_wrong:
             return attempts[-1]
     sharpest = min(attempts, key=lambda each: each.doubt)

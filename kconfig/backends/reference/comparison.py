@@ -8,6 +8,7 @@ import numpy as np
 from kconfig.backends.data.elements import dtype_of
 from kconfig.backends.job import Job, Sample
 from kconfig.backends.reference.bounded import Bounded
+from kconfig.backends.reference.deciding import Deciders
 from kconfig.backends.reference.evaluate import evaluate_bounded
 from kconfig.schedule.arrays import Array
 
@@ -54,7 +55,10 @@ class Expected:
 
     def __init__(self, job: Job, sample: Sample | None = None) -> None:
         self._tensors, self._checked = job.computation.tensors, sample and sample.checked
-        self.results = _sampled(job, sample) if sample else evaluate_bounded(job)
+        self.deciders = deciders = Deciders()
+        self.results = (
+            _sampled(job, sample, deciders) if sample else evaluate_bounded(job, deciders=deciders)
+        )
         """Of a sample, the checked elements in a row."""
 
     def compare(self, outputs: Mapping[int, Array]) -> Comparison:
@@ -78,12 +82,12 @@ class Expected:
         return Comparison(elements, wrong, max_error, first, not_finite)
 
 
-def _sampled(job: Job, sample: Sample) -> dict[int, Bounded]:
+def _sampled(job: Job, sample: Sample, deciders: Deciders) -> dict[int, Bounded]:
     tensors = job.computation.tensors
     values = {n: np.zeros(job.shapes[n], dtype_of(tensors[n].element)) for n in sample.checked}
     errors = {number: np.zeros(job.shapes[number]) for number in sample.checked}
     for region in sample.regions:
-        results = evaluate_bounded(job, region)
+        results = evaluate_bounded(job, region, deciders=deciders)
         for number, box in region.items():
             at = tuple(slice(steps.start, steps.stop) for steps in box)
             values[number][at] = results[number].value[at]

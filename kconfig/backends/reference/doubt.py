@@ -9,9 +9,17 @@ import numpy as np
 from kconfig.backends.job import Job
 from kconfig.backends.reference.bounded import Bounded
 from kconfig.backends.reference.comparison import Expected
+from kconfig.backends.reference.deciding import Deciders
 from kconfig.backends.reference.evaluate import evaluate_bounded
-from kconfig.backends.reference.losses import Loss, has_idle_terms, summed_terms
+from kconfig.backends.reference.losses import (
+    Loss,
+    feeds_a_sum,
+    has_idle_terms,
+    is_sum,
+    summed_terms,
+)
 from kconfig.backends.reference.views import Block
+from kconfig.kernel.accumulation import accumulations
 from kconfig.schedule.arrays import Array
 
 _PROBED_ELEMENTS = 1024
@@ -32,6 +40,8 @@ class Doubt:
     """Whether some element may be as large as any, or all are NaN."""
     has_idle_terms: bool = False
     """Whether some terms are zero in every result, so that nothing shows their loss."""
+    unseen_terms: tuple[int, int] = (0, 0)
+    """How many terms of an exact reduction decide no result, and how many it has."""
 
     def __bool__(self) -> bool:
         return self != Doubt()
@@ -40,14 +50,46 @@ class Doubt:
 def doubt_of(job: Job, expected: Expected) -> Doubt:
     results = expected.results.values()
     loose = [_loose(each) for each in results if each.value.size]
-    if any(mask.all() for mask in loose):
+    if any(mask.all() for mask in loose) or _nothing_decides(job, expected.deciders):
         return Doubt(is_blind=True)
     has_numbers = not any(np.isnan(each.value).all() for each in results)
     # On kconfig's own data these are a few ties, or what the kernel always gives.
     has_spots = not job.is_random and (not has_numbers or any(mask.any() for mask in loose))
     hidden = hidden_terms(job)
     has_idle = any(has_idle_terms(job, op) for op in job.computation.ops)
-    return Doubt(hidden is None, hidden or 0, has_spots, has_idle)
+    unseen = [(terms - seen, terms) for seen, terms in expected.deciders.counts if seen < terms]
+    return Doubt(hidden is None, hidden or 0, has_spots, has_idle, max(unseen, default=(0, 0)))
+
+
+def would_be_blind(job: Job) -> bool:
+    """From a corner of the results alone."""
+    deciders = Deciders()
+    results = _probed(job, deciders=deciders)
+    is_loose = any(_loose(each).all() for each in results)
+    return is_loose or _nothing_decides(job, deciders) or hidden_terms(job) is None
+
+
+def _nothing_decides(job: Job, deciders: Deciders) -> bool:
+    """A later op, such as a clamp, may also hide what decides a maximum."""
+    if any(not seen for seen, _ in deciders.counts):
+        return True
+    is_consumed = any(
+        not is_sum(each.combiner) and not feeds_a_sum(job, op, place)
+        for op in job.computation.ops
+        if prod(job.extents(op.nest)[loop] for loop in op.nest.reduction_loops) > 1
+        for place, each in enumerate(accumulations(op) or ())
+        if op.nest.outputs[place].tensor not in job.computation.outputs
+    )
+    if not is_consumed:
+        return False
+    pairs = zip(_probed(job), _probed(job, Loss(0, of_deciders=True)), strict=True)
+    return not any(_shows(*pair, excess=1) for pair in pairs)
+
+
+def _probed(job: Job, loss: Loss | None = None, deciders: Deciders | None = None) -> list[Bounded]:
+    boxes = {number: _last_corner(job.shapes[number]) for number in job.computation.outputs}
+    results = evaluate_bounded(job, boxes, loss, deciders)
+    return [results[n].map(itemgetter(np.ix_(*box))) for n, box in boxes.items()]
 
 
 def _loose(result: Bounded) -> Array:
@@ -64,17 +106,11 @@ def hidden_terms(job: Job) -> int | None:
     half = max(summed_terms(job, op) for op in job.computation.ops) // 2
     if not half:
         return 0
-    boxes = {number: _last_corner(job.shapes[number]) for number in job.computation.outputs}
-
-    def probed(loss: Loss | None) -> list[Bounded]:
-        results = evaluate_bounded(job, boxes, loss)
-        return [results[n].map(itemgetter(np.ix_(*box))) for n, box in boxes.items()]
-
-    right, hidden = probed(None), 0
+    right, hidden = _probed(job), 0
     while hidden < half:
         loss = Loss(min(hidden * _GROWTH or 1, half))
         excess = max(loss.excess(job, op) for op in job.computation.ops)
-        if any(_shows(*pair, excess) for pair in zip(right, probed(loss), strict=True)):
+        if any(_shows(*pair, excess) for pair in zip(right, _probed(job, loss), strict=True)):
             return hidden
         hidden = loss.terms
     return None

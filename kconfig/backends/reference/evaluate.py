@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from math import prod
 
@@ -11,7 +12,8 @@ from kconfig.backends.data.elements import as_element, dtype_of
 from kconfig.backends.job import Job
 from kconfig.backends.reference import normalised
 from kconfig.backends.reference.bounded import Bounded, apply_bounded, rounded
-from kconfig.backends.reference.losses import Loss
+from kconfig.backends.reference.deciding import Deciders, deciding, in_any_result
+from kconfig.backends.reference.losses import Loss, feeds_a_sum, is_sum
 from kconfig.backends.reference.needs import blocks_needed, free_loops
 from kconfig.backends.reference.scalar_ops import gather
 from kconfig.backends.reference.sums import float_sum, integer_sum
@@ -59,16 +61,20 @@ def refuse_strays(job: Job) -> None:
 
 
 def evaluate_bounded(
-    job: Job, wanted: Mapping[int, Block] | None = None, loss: Loss | None = None
+    job: Job,
+    wanted: Mapping[int, Block] | None = None,
+    loss: Loss | None = None,
+    deciders: Deciders | None = None,
 ) -> dict[int, Bounded]:
     """With `wanted`, only these boxes of these outputs are sure to be computed."""
-    return _evaluate(_Task(job, loss), wanted)
+    return _evaluate(_Task(job, loss, deciders), wanted)
 
 
 @dataclass(frozen=True)
 class _Task:
     job: Job
     loss: Loss | None = None
+    deciders: Deciders | None = None
     is_strict: bool = False
 
 
@@ -221,24 +227,50 @@ class _Piece:
                 is_added_to=_is_added_to(job, self._op),
                 is_shuffled=job.is_random,
             )
-        if combiner.name == "arith.addi" and all(each.error is None for each in (start, x, y)):
-            arrays = start.value, x.value, y.value
-            return Bounded(integer_sum(*arrays, axes, terms, combiner.element))
+        deciders = self._deciders(place)
+        if combiner.name == "arith.addi":
+            if deciders:
+                left, right = (in_any_result(each.value != 0, axes) for each in (x, y))
+                deciders.add(self._op, place, left & right)
+            if all(each.error is None for each in (start, x, y)):
+                arrays = start.value, x.value, y.value
+                return Bounded(integer_sum(*arrays, axes, terms, combiner.element))
         term = self._at([accumulation.term], {})[0].map(spread)
-        for axis in axes:
-            term = _fold(combiner, term, axis)
-        return apply_bounded(combiner, [start, term])
+        result = _combined(combiner, start, term, axes)
+        if combiner.name in ("arith.addi", "arith.mulf"):
+            return result
+        decides = partial(deciding, combiner.name, start.value, term, result, axes)
+        if deciders:
+            deciders.add(self._op, place, in_any_result(decides(), axes))
+        if self._task.loss and self._task.loss.of_deciders and not is_sum(combiner):
+            rest = np.where(decides(), start.value, term.value)
+            return _combined(combiner, start, Bounded(rest), axes)
+        return result
+
+    def _deciders(self, place: int) -> Deciders | None:
+        """If there is more to learn of this result's terms."""
+        job, op, deciders = self._task.job, self._op, self._task.deciders
+        is_open = deciders and deciders.lacks_some(op, place) and not feeds_a_sum(job, op, place)
+        return deciders if is_open else None
 
     def _in_sequence(self, reduced: Sequence[int]) -> list[Bounded]:
         nest, block = self._op.nest, list(self._block)
         if any(loop in output.loops for output in nest.outputs for loop in reduced):
             raise CannotRunError("an op's results depend on each other, but differ in their loops")
         so_far: list[Bounded] = []
-        for point in product(*(self._block[loop] for loop in reduced)):
+        deciders = None if any(map(is_sum, self._op.results)) else self._deciders(0)
+        last_change = np.array(-1)  # In an argmax, that is the term which decides.
+        for turn, point in enumerate(product(*(self._block[loop] for loop in reduced))):
             for loop, value in zip(reduced, point, strict=True):
                 block[loop] = range(value, value + 1)
             step = _Piece(self._task, self._op, self._tensors, tuple(block))
+            before = so_far
             so_far = step._at(self._op.results, dict(enumerate(so_far, len(nest.inputs))))
+            for place, new in enumerate(so_far) if deciders else ():
+                is_same = new.value == before[place].value if before else False
+                last_change = np.where(is_same, last_change, turn)
+        if deciders:
+            deciders.add(self._op, 0, np.isin(np.arange(turn + 1), last_change))
         return so_far
 
 
@@ -247,6 +279,12 @@ def _check_subscripts(job: Job, number: int, subscripts: Sequence[Array]) -> Non
         if (outside := at[(at < 0) | (at >= size)]).size:
             where = f"dimension {axis} of {job.computation.tensors[number].name}"
             raise StrayError(f"it reads element {outside[0]} in {where}, of size {size}")
+
+
+def _combined(combiner: Expression, start: Bounded, terms: Bounded, axes: Sequence[int]) -> Bounded:
+    for axis in axes:
+        terms = _fold(combiner, terms, axis)
+    return apply_bounded(combiner, [start, terms])
 
 
 def _fold(combiner: Expression, terms: Bounded, axis: int) -> Bounded:
