@@ -9,7 +9,7 @@ import numpy as np
 from kconfig.backends.data.elements import as_element, format_of
 from kconfig.backends.reference.scalar_ops import apply, unrounded
 from kconfig.kernel.computation import Expression
-from kconfig.kernel.nest import Element
+from kconfig.kernel.nest import F32, Element
 from kconfig.schedule.arrays import Array
 
 # These round correctly, so they give the exact result wherever the type can hold it.
@@ -67,12 +67,39 @@ def apply_bounded(expression: Expression, arguments: Sequence[Bounded]) -> Bound
         for corner in product(*ranges):
             distance = unrounded(expression, corner).astype(float) - centre.astype(float)
             error = np.fmax(error, np.abs(distance))
+    if name in ("math.powf", "math.fpowi"):
+        error = np.fmax(error, _power_error(ranges[0], arguments[1], centre, element))
+    if rounds:
+        error = np.fmax(error, _flushing_error(expression, arguments, centre))
     if approximates:
         error = error + _ABSOLUTE_ERRORS.get(name.removeprefix("math."), 0.0)
         return rounded(centre, error, element, APPROXIMATION_ULPS)
     if rounds:
         return rounded(centre, error, element, exact_if_held=True)
     return Bounded(as_element(centre, element), error if error.any() else None)
+
+
+def _power_error(bases: list[Array], exponent: Bounded, centre: Array, element: Element) -> Array:
+    """A device takes exp2(y * log2|x|), whatever the sign of x and the type of y."""
+    as_float = Bounded(exponent.value.astype(float), exponent.error)
+    corners = product(bases, _range(as_float, element, approximated=True))
+    distances = [np.abs(np.abs(x) ** y - np.abs(centre)) for x, y in corners]
+    return np.asarray(np.fmax.reduce(distances))
+
+
+def _flushing_error(expression: Expression, arguments: Sequence[Bounded], centre: Array) -> Array:
+    """A device may take a subnormal argument as zero. An f16 is none once it is widened."""
+    least, choices = format_of(F32).least_normal, []
+    for value in (argument.value for argument in arguments):
+        is_subnormal = value.dtype == np.float32 and (np.abs(value) < least) & (value != 0)
+        choices.append([value, value * ~is_subnormal] if np.any(is_subnormal) else [value])
+    error = np.zeros(())
+    for choice in list(product(*choices))[1:]:
+        other = unrounded(expression, list(map(_widened, choice)))
+        is_same = (other == centre) | (np.isnan(other) & np.isnan(centre))
+        distance = np.nan_to_num(np.abs(other - centre), nan=np.inf, posinf=np.inf)
+        error = np.maximum(error, np.where(is_same, 0, distance))
+    return error
 
 
 def rounded(
