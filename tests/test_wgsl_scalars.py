@@ -6,16 +6,18 @@ from random import Random
 
 import numpy as np
 import pytest
-from runnable import kernels
+from runnable import generic, kernels
 from scalar_cases import ALGEBRA, PROGRAMS, Program, faults
 
 from kconfig.backends.data.inputs import job_of
+from kconfig.backends.reference.comparison import compare
 from kconfig.backends.reference.evaluate import evaluate
 from kconfig.backends.webgpu.device import WgpuBackend
 from kconfig.backends.webgpu.shader import make_shader
 from kconfig.ir.running.scalar_ops import SIGNATURES
 from kconfig.kernel.computation import CannotRunError
 from kconfig.targets.table import named_target
+from tools.programs import matmul, with_config
 
 SEEDS = range(10 if os.environ.get("KCONFIG_EXHAUSTIVE") else 1)
 NAN, INF = math.nan, math.inf
@@ -132,3 +134,48 @@ def test_an_index_that_its_buffer_cannot_hold_is_refused(backend):
     ((computation, case),) = kernels(program.text(1), "webgpu")
     with pytest.raises(CannotRunError, match="does not fit the 32 bits"):
         backend.execute(job_of(computation, {computation.inputs[0]: np.array([2**31])}), case)
+
+
+_TWICE = "%k = arith.constant {} : T; %s = arith.{} %a, %k : T; %r0 = arith.{} %s, %k : T"
+_COMMON = "%s = arith.mulf %a, %b : T; %t = arith.mulf %a, %c : T; %r0 = arith.{} %s, %t : T"
+
+
+@pytest.mark.parametrize(
+    ("element", "body", "row"),
+    [
+        ("f16", _TWICE.format("256.0", "mulf", "mulf"), [0.25]),
+        ("f32", _TWICE.format("1.0e-30", "mulf", "mulf"), [1e38]),
+        ("f32", _TWICE.format("1.0e30", "divf", "divf"), [1e38]),
+        ("f32", _TWICE.format("1.0e20", "addf", "mulf"), [-1e20]),
+        ("f16", _COMMON.format("addf"), [0.001, 6e4, 6e4]),
+        ("f32", _COMMON.format("subf"), [0.25, 3e38, -3e38]),
+        ("f32", "%r0 = math.powf %a, %b : T", [-2.5, -87]),
+        ("f32", "%n = arith.constant -1 : i32; %r0 = math.fpowi %a, %n : T, i32", [1e-20]),
+        ("f32", "%r0 = math.log %a : T", [1e-40]),
+        ("f32", "%r0 = math.rsqrt %a : T", [1e-40]),
+        ("f32", "%r0 = arith.divf %a, %b : T", [1e-40, 2e-40]),
+    ],
+)
+def test_values_near_the_ends_of_the_range_are_within_the_bound(element, body, row, backend):
+    program = Program("", (element,) * len(row), (element,), body.replace("T", element))
+    ((computation, case),) = kernels(program.text(1), "webgpu")
+    job = job_of(computation, dict(zip(computation.inputs, np.array([row]).T, strict=True)))
+    outputs = backend.execute(job, case).outputs
+    assert compare(job, outputs).ok
+    if "math.log" in body:
+        assert np.allclose(*outputs.values(), math.log(row[0]))
+
+
+def test_a_running_product_is_not_regrouped(backend):
+    body = "%k = arith.constant 1.0e-20 : f32; %r = arith.mulf %out, %k : f32"
+    text = generic("mk", "k", [("m k", (1, 3), "f32")], ("m", (1,), "f32"), body, "1.0e38")
+    schedule = "kconfig.schedule = {workgroup_size = [1, 1, 1], tile = [1, 3], threads = [1, 1]}"
+    ((computation, case),) = kernels(with_config(text, schedule), "webgpu")
+    (result,) = backend.execute(job_of(computation, {}), case).outputs.values()
+    assert np.allclose(result, 1e-22, atol=0)
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_a_matmuls_products_stay_bare(element):
+    (kernel,) = kernels(with_config(matmul(64, 64, 64, (element, element))), "webgpu")
+    assert "opaque" not in make_shader(*kernel).text.partition("for (")[2]

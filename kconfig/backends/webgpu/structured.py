@@ -64,6 +64,7 @@ def _reduce(group: Workgroup, points: list[Point]) -> list[list[str]]:
     code, frame, nest = group.code, group.frame, group.nest
     code.remark("The register tile.")
     sums = [_accumulators(group, point) for point in points]
+    elements = [result.element for result in group.root.results]
     # Past the end a product can add 0 * 0, which is cheaper than masking each accumulator.
     zero_past = nest.reduction_loops if matmul_of(nest) else ()
     with frame.steps(nest.reduction_loops):
@@ -74,6 +75,7 @@ def _reduce(group: Workgroup, points: list[Point]) -> list[list[str]]:
                 inside = () if zero_past else frame.inside(term)
                 for point, names in zip(points, sums, strict=True):
                     new = _body(group, {**point, **term}, names, zero_past)
+                    new = list(map(group.values.arithmetic.carried, new, elements))
                     _assign(group, names, list(map(partial(chosen, inside), new, names)))
         if is_staged:
             code.barrier()

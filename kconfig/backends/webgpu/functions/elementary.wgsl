@@ -44,11 +44,13 @@ fn log_series(x: f32) -> f32 {
   return x * (ratio * (1.0 + square * (1.0 / 3.0 + square * (0.2 + square * (1.0 / 7.0)))));
 }
 
-// The logarithm to the base whose logarithm of 2 is `unit`.
+// The logarithm to the base whose logarithm of 2 is `unit`. A subnormal is its bits times 2^-149.
 fn logarithm(x: f32, unit: f32) -> f32 {
-  let plain = select(log2(x) * unit, log_series(x - 1.0) * (unit / LN_TWO), abs(x - 1.0) < 0.25);
-  let limited = negate_if(is_zero(x), infinity_if(is_zero(x) | is_infinite(x), plain));
-  return nan_if(is_negative(x) | is_nan(x), limited);
+  let binary = log2(select(x, f32(size_bits(x)), is_zero(x))) - select(0.0, 149.0, is_zero(x));
+  let plain = select(binary * unit, log_series(x - 1.0) * (unit / LN_TWO), abs(x - 1.0) < 0.25);
+  let is_pole = size_bits(x) == 0u;
+  let limited = negate_if(is_pole, infinity_if(is_pole | is_infinite(x), plain));
+  return nan_if((has_sign(x) & !is_pole) | is_nan(x), limited);
 }
 
 fn log_one_plus(x: f32) -> f32 {
