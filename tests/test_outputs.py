@@ -257,3 +257,15 @@ def test_a_deleted_working_folder_ends_cleanly(folder, capfd):
     shutil.rmtree(folder)
     assert run("opt in.mlir --report new.json") == 1
     assert "cannot read the file" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("fault", ["linalg.matmul {kconfig.chunks = 0}", "linalg.matmul )"])
+def test_a_part_with_an_expected_error_stays_as_it_was(folder, fault):
+    good = Path("in.mlir").read_text()
+    bad = good.replace("  %d = linalg.matmul", "  // expected-error @+1 {{}}\n  %d = " + fault)
+    Path("in.mlir").write_text(f"{good}// -----\n{bad}")
+    assert (
+        run("opt --kernel-config --split-input-file --verify-diagnostics in.mlir -o in.mlir") == 0
+    )
+    first, second = Path("in.mlir").read_text().split("// -----\n")
+    assert first != good and second == bad

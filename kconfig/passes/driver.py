@@ -83,16 +83,17 @@ def _process_chunk(
     run: Run,
     prepare: Callable[[Document], None] | None,
 ) -> str:
-    """The chunk's new text; nothing after an error."""
+    """The chunk's new text. After an error, which may be an expected one, it stays as it was."""
     try:
         document = read(source, start, end)
         run.aliases = document.aliases
         if prepare:
             prepare(document)
-        return splice(document) if _apply(passes, document.module, run) else ""
+        if _apply(passes, document.module, run):
+            return splice(document)
     except InputError as error:
         run.diagnostics.append(error.diagnostic)
-        return ""
+    return source.text[start:end]
 
 
 def _apply(passes: Sequence[ModulePass], module: ModuleOp, run: Run) -> bool:
