@@ -33,6 +33,7 @@ def configure_file(
     in_2d: bool | None = None,
     constraint: tuple[int, ...] = (),
     record: str | None = None,
+    configuring: type[KernelConfig] = ConfigureInMemory,
 ) -> list[Outcome] | None:
     """Configures as if each kernel carried these split attributes. None after printing errors."""
     loaded = load_file(
@@ -43,7 +44,7 @@ def configure_file(
         constraint=constraint,
         record=record,
         weights_aside=True,
-        configuring=ConfigureInMemory,
+        configuring=configuring,
     )
     return None if loaded is None or loaded.result.failed else loaded.result.outcomes
 

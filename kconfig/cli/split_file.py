@@ -1,21 +1,32 @@
 """`kconfig split FILE`: configures the file's kernels, then cuts each by its workgroup tile."""
 
 import argparse
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from kconfig.cli.load import configure_file
 from kconfig.cli.messages import say_at
+from kconfig.ir.diagnostics import Level
 from kconfig.ir.launches import Launch
 from kconfig.ir.names import value_name
 from kconfig.ir.ops import op_name
 from kconfig.ir.running.host_text import shaped_types
-from kconfig.passes.run import Outcome
+from kconfig.ir.site import Site
+from kconfig.passes import KernelConfig
+from kconfig.passes.run import Outcome, Run
 from kconfig.report.json_text import json_text
 from kconfig.report.splits import KernelChunk, KernelSplit, kernels_json, kernels_text
 from kconfig.schedule.overlap import check_disjoint_writes
 from kconfig.schedule.regions import Access, chunk_regions, has_unmapped_reads
 from kconfig.schedule.schedule import Case
 from kconfig.schedule.split import Box, SplitError, split_nest
+
+
+@dataclass(frozen=True)
+class _ConfigureAndSayIfUnread(KernelConfig):
+    def _why_unread(self, run: Run, site: Site) -> None:
+        if reason := super()._why_unread(run, site):
+            grids = "the grids are for kconfig's portable schedule, which IREE will not launch"
+            run.say(Level.NOTE, site.launch.root, f"{grids}: {reason}")
 
 
 def split_file(arguments: argparse.Namespace) -> int:
@@ -26,6 +37,7 @@ def split_file(arguments: argparse.Namespace) -> int:
         chunks=arguments.chunks,
         in_2d=None if arguments.mode is None else arguments.mode == "2d",
         constraint=arguments.constraint,
+        configuring=_ConfigureAndSayIfUnread,
     )
     if outcomes is None:
         return 1
