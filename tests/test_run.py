@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from runnable import F32, PROGRAMS
+from test_slips import dispatches
 
 from kconfig.backends.simulator import Simulator
 from kconfig.cli.main import main
@@ -305,3 +306,21 @@ def test_imports_that_wait_for_one_fence_keep_their_own_data(run):
     x, y = normal(8), normal(8)
     assert run(text, "--input x.npy y.npy --output r", x=x, y=y)[0] == 0
     close("r", x - y)
+
+
+def test_a_run_that_checks_nothing_fails_and_says_what_would(run):
+    status, _, err = run(
+        PROGRAMS["softmax"], "--target gfx942 --backend simulator --output out.npy"
+    )
+    assert status == 1 and "no kernel was checked; --backend emulator" in err
+    assert not Path("out.npy").exists()
+
+
+def test_dispatches_that_iree_configures_itself_are_not_passed_off(run, needs_iree, capsys):
+    flags = "--iree-hal-target-device=vulkan", "--compile-to=executable-sources"
+    Path("vulkan.mlir").write_text(dispatches(PROGRAMS["matvec"], *flags))
+    assert main(["run", "vulkan.mlir"]) == 1
+    assert "no kernel was checked; --backend simulator" in capsys.readouterr().err
+    assert main(["run", "vulkan.mlir", "--backend=simulator"]) == 0
+    assert main(["split", "vulkan.mlir", "--chunks=2"]) == 0
+    assert "which IREE will not launch" in capsys.readouterr().err

@@ -280,3 +280,14 @@ def test_smaller_data_is_tried_where_a_clamp_hides_a_reduction(run, combiner):
   return %clamped"""
     status, said = run(re.sub(r"return (%\w+)", clamp, text))
     assert status == 0 and "numpy on random data" in said, said
+
+
+def test_the_error_of_the_saved_result_is_given_too(run, monkeypatch):
+    def stalled(*arguments, execute=Scheduled.execute):
+        done = execute(*arguments)
+        outputs = {n: np.minimum(array, 2048) for n, array in done.outputs.items()}
+        return replace(done, outputs=outputs, sums_in_f32=False)
+
+    monkeypatch.setattr(Scheduled, "execute", stalled)
+    status, said = run(LONG_SUM, ONES)
+    assert status == 0 and "on its own data the largest error is 2048" in said, said

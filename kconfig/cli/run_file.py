@@ -45,7 +45,7 @@ class _Runner:
         self._loaded, self._arguments, self._files = loaded, arguments, files
         self._show = say if files.takes_stdout else show
         self._failed = loaded.result.failed
-        self._steps = 0
+        self._has_tried = False
         self._causes_said = {FROM_STAND_INS}
 
     def run(self) -> int:
@@ -63,9 +63,25 @@ class _Runner:
         self._run = FileRun(self._loaded.document, outcomes, options)
         for function in self._functions():
             self._run_function(function)
-        if not self._steps:
-            self._say(None, Level.ERROR, "the file has no kernel that kconfig can run")
+        self._fail_if_nothing_ran()
         return int(self._failed)
+
+    def _fail_if_nothing_ran(self) -> None:
+        if self._has_tried:
+            return
+        self._has_tried = True
+        sites = [each.site for each in self._loaded.result.outcomes if each.site]
+        if not (sites := [site for site in sites if not site.obstacle]):
+            self._say(None, Level.ERROR, "the file has no kernel that kconfig can run")
+            return
+        if any(site.target.iree_codegen for site in sites):
+            remedy = "--target webgpu checks kconfig's portable schedules"
+            if self._arguments.backend in ("simulator", "wgpu"):
+                remedy = f"--backend emulator checks IREE's own code, and {remedy}"
+        else:
+            remedy = "--backend simulator or --backend wgpu checks kconfig's portable schedules"
+        remedy += ", without --iree-default" * self._arguments.iree_default
+        self._say(None, Level.ERROR, f"no kernel was checked; {remedy}")
 
     def _functions(self) -> list[Operation]:
         arguments, functions = self._arguments, self._run.functions
@@ -84,10 +100,12 @@ class _Runner:
         host = self._run.host(function, read_inputs(function, arguments.input))
         self._say_what_is_skipped(function)
         for step in self._run.steps(function, host, results):
-            self._steps += 1
+            self._has_tried |= bool(step.verdict or step.failure)
             self._report(step)
             if step.failure and results:
                 return
+        if results:
+            self._fail_if_nothing_ran()
         if not self._failed:
             try:
                 arrays = [host.value(result) for result in results]

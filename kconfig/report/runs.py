@@ -27,6 +27,8 @@ def result_text(step: Step) -> str:
         verdict = ("" if decisive is first else "on random data, ") + _fault_text(decisive)
     else:
         verdict = _agreement_text(decisive, is_second=decisive is not first)
+        if decisive is not first and first.comparison:  # `--output` saves these results.
+            verdict += f"; on its own data the largest error is {first.comparison.max_error:.4g}"
     if done.sample and not done.hazards and not (decisive.is_wrong and _agrees(decisive)):
         verdict += (
             f", in a sample of {done.sample.workgroups} of its {done.sample.total} workgroups"
