@@ -27,6 +27,8 @@ def result_text(step: Step) -> str:
         verdict = ("" if decisive is first else "on random data, ") + _fault_text(decisive)
     else:
         verdict = _agreement_text(decisive, is_second=decisive is not first)
+        if decisive is not first and first.comparison:  # `--output` saves these results.
+            verdict += f"; on its own data the largest error is {first.comparison.max_error:.4g}"
     if done.sample and not done.hazards and not (decisive.is_wrong and _agrees(decisive)):
         verdict += (
             f", in a sample of {done.sample.workgroups} of its {done.sample.total} workgroups"
@@ -56,6 +58,12 @@ def _agreement_text(attempt: Attempt, is_second: bool) -> str:
     why = ", as its own data cannot tell right from wrong" * is_second
     if not doubt:
         return f"matches numpy{data}, {error}{why}"
+    unseen, terms = doubt.unseen_terms
+    if unseen:
+        seen = f"only {terms - unseen} of the {terms} terms of a reduction decided a result"
+        return (
+            f"agrees with numpy{data}, {error}, but {seen}, so the loss of another would not show"
+        )
     lost = f"{doubt.hidden_terms} lost term{'s' * (doubt.hidden_terms > 1)} of a sum"
     other = "the loss of some terms" if doubt.has_idle_terms else "a fault in some elements"
     hidden = lost if doubt.hidden_terms else other
