@@ -1,4 +1,6 @@
-"""The loops that kconfig foresees are those that IREE has when it reads a config."""
+"""The kernel that kconfig foresees is the one that IREE has when it reads a config."""
+
+from pathlib import Path
 
 import pytest
 
@@ -6,7 +8,9 @@ from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.targets.table import named_target
 from tools import compare, programs
+from tools.execution import Status, execute
 
+PROGRAMS = Path(__file__).parent / "programs"
 GFX942 = named_target("gfx942")
 
 
@@ -80,3 +84,36 @@ def test_a_padded_dynamic_loop_ends_if_its_size_has_a_small_bound(promise, level
       return %0 : tensor<32x32xf32>
     }}"""  # noqa: E501
     assert compare.rules_in(compare.verify(text, GFX942), level) == [rule]
+
+
+def test_a_bound_that_iree_takes_for_negative_is_not_relied_on(needs_iree):
+    sums = programs.with_config(programs.row_sum(64, None, "f32"))
+    dispatches = compiler.compile_to("executable-sources", sums, GFX942)
+    usual = compare.configure(dispatches, GFX942).text
+    unbounded, stale = (
+        text.replace(str(2**53 - 1), str(2**64 - 1)) for text in (dispatches, usual)
+    )
+    assert compare.rules_in(compare.verify(stale, GFX942), Level.ERROR) == ["partial-step"]
+    assert execute(stale, GFX942).status is Status.WRONG
+    assert execute(compare.configure(unbounded, GFX942).text, GFX942).status is Status.RIGHT
+
+
+@pytest.mark.parametrize("name", ["gated-products", "widened-product", "product-then-norm"])
+def test_a_pick_is_right_wherever_iree_puts_a_contested_consumer(name, needs_iree):
+    target = named_target("gfx1100")
+    ours = compare.configure((PROGRAMS / f"{name}.mlir").read_text(), target)
+    dispatches = compiler.compile_to("executable-sources", ours.text, target)
+    assert "mma_kind" in dispatches
+    assert execute(dispatches, target, 70).status is Status.RIGHT
+
+
+def test_an_f64_product_waits_for_the_type_that_iree_gives_it():
+    text = programs.with_config(programs.matmul(64, 64, 64, ("f64", "f64")))
+    result = compare.configure(text, GFX942)
+    assert result.text == text
+    assert "turns f64 into f32" in result.diagnostics[0].message
+
+
+def test_attention_without_its_unit_batch_may_have_a_producer():
+    text = (PROGRAMS / "attention-after-producer.mlir").read_text()
+    assert case_of(compare.configure(text, GFX942)).kernel.root.rank == 4

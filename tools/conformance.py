@@ -99,8 +99,10 @@ def check_random(seed: int, cache: Path | None = None) -> Line:
         return f"{line} (skipped: IREE forms no dispatch of it: {error})", []
     if result.failed:
         return line, compare.rules_in(result, Level.ERROR)
-    if not compare.configured_cases(result):
-        reason = next((each.reason for each in result.outcomes if each.reason), "no kernel")
+    skipped = [each for each in result.outcomes if each.status == "skipped"]
+    main_ops = [each for each in skipped if each.kind not in (None, Kind.ELEMENTWISE)]
+    if main_ops or not compare.configured_cases(result):
+        reason = next((each.reason for each in (*main_ops, *skipped)), "no kernel")
         return f"{line} (skipped: {reason})", []
     executed = execute(result.text, target, size, cache)
     if executed.status is Status.NOT_RUN:
@@ -132,8 +134,8 @@ def _wants_intrinsic(row: dict[str, str]) -> bool:
 
 
 def _second_run(result: Result, target: Target) -> list[str]:
-    changes = compare.configure(result.text, target).text != result.text
-    return ["a second run changes the file"] * changes
+    again = compare.configure(result.text, target)
+    return ["a second run fails or changes the file"] * (again.failed or again.text != result.text)
 
 
 def _false_alarms(text: str, target: Target, *flags: str) -> list[str]:

@@ -83,6 +83,7 @@ class Site:
             kernel,
             requests=self._view.translate(requests),
             most_terms=self._most_terms(),
+            has_wrapping_bound=any(facts.wraps for facts in self.size_facts.values()),
             stays_named=self.target.iree_codegen and dispatch_formation.stays_named(launch),
             adds_initial_value_last=detaches,
             starts_from_producer=self.target.iree_codegen
@@ -91,10 +92,16 @@ class Site:
             is_fusion_open=is_early and dispatch_formation.is_fusion_open(launch),
         )
 
+    @cached_property
+    def size_facts(self) -> dict[int, SizeFacts]:
+        """By the written op's loops."""
+        nest = self._view.written
+        return loop_facts(self.launch.root, nest) if None in nest.extents else {}
+
     def _most_terms(self) -> int | None:
         nest = self._view.written
         dynamic = [loop for loop in nest.reduction_loops if nest.extents[loop] is None]
-        facts = loop_facts(self.launch.root, nest) if dynamic else {}
+        facts = self.size_facts
         limits = [most for loop in dynamic if (most := facts.get(loop, SizeFacts()).most)]
         return prod(limits) if limits and len(limits) == len(dynamic) else None
 

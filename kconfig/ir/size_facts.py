@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from math import gcd
 
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from kconfig.ir.ops import op_name, op_text
 from kconfig.kernel.nest import LoopNest, Operand
@@ -24,6 +24,11 @@ _KEEP_THEIR_SHAPE = "iree_codegen.load_from_buffer", "amdgpu.fat_raw_buffer_cast
 class SizeFacts:
     divisor: int = 1
     most: int | None = None
+
+    @property
+    def wraps(self) -> bool:
+        """Whether IREE, which reads the bound as signed, takes it for negative."""
+        return self.most is not None and self.most >= 2**63
 
 
 def loop_facts(op: Operation, nest: LoopNest) -> dict[int, SizeFacts]:
@@ -48,10 +53,10 @@ def size_facts(size: SSAValue) -> SizeFacts | None:
         for promise in re.findall(r"<([^<>]*)>", own)
     ]
     limits = [promise["umax"] for promise in promises if "umax" in promise]
-    return SizeFacts(
-        gcd(*(promise.get("udiv", 1) for promise in promises)) or 1,
-        max(limits) if limits and len(limits) == len(promises) else None,
-    )
+    most = max(limits) if limits and len(limits) == len(promises) else None
+    if most is None and isinstance(next(iter(size.op.operands[size.index :]), None), BlockArgument):
+        most = 2**64 - 1  # IREE writes that into the dispatches, unless the size is a tensor's.
+    return SizeFacts(gcd(*(promise.get("udiv", 1) for promise in promises)) or 1, most)
 
 
 def _dynamic_sizes(value: SSAValue, operand: Operand) -> list[tuple[int | None, SSAValue]]:

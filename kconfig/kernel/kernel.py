@@ -54,6 +54,8 @@ class Kernel:
     """Whether it did not choose as `fused` says: it left the consumers out, or took one in."""
     most_terms: int | None = None
     """The promised limit on the product of the root's dynamic reduction loops."""
+    has_wrapping_bound: bool = False
+    """Whether a dynamic size's promised limit is 2^63 or more."""
     stays_named: bool = False
     """Whether IREE generates the root's code from its named form, and not from a generic."""
 

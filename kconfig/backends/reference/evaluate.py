@@ -256,7 +256,7 @@ class _Piece:
     def _in_sequence(self, reduced: Sequence[int]) -> list[Bounded]:
         nest, block = self._op.nest, list(self._block)
         if any(loop in output.loops for output in nest.outputs for loop in reduced):
-            raise CannotRunError("an op's results depend on each other, but differ in their loops")
+            raise CannotRunError("kconfig cannot evaluate an op that reduces only some results")
         so_far: list[Bounded] = []
         deciders = None if any(map(is_sum, self._op.results)) else self._deciders(0)
         last_change = np.array(-1)  # In an argmax, that is the term which decides.

@@ -24,6 +24,7 @@ from kconfig.schedule.checks.vector_distribute_faults import (
     check_last_step,
     check_partial_sums,
     check_result_tile,
+    check_wrapping_bound,
 )
 from kconfig.schedule.checks.vector_distribute_quirks import check_quirks
 from kconfig.schedule.rules import Verdict
@@ -61,6 +62,7 @@ def check_vector_distribute(case: Case, strategy: VectorDistribute) -> Iterator[
         yield check_result_order(case.kernel, case.tiling, loops, case.tiling.share)
     yield from check_result_tile(case, strategy)
     yield from check_last_step(case, strategy)
+    yield from check_wrapping_bound(case, strategy)
     # Where a producer makes an input, it is the producer's loads that are dealt to the threads.
     copies = [
         (f"input {position}", source, region(source, tile))

@@ -86,3 +86,19 @@ def check_last_step(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]
             step=step,
             what="attention without a mask" if lacks_mask else "this named op",
         )
+
+
+def check_wrapping_bound(case: Case, strategy: VectorDistribute) -> Iterator[Verdict]:
+    """IREE finds the largest size of a tile from the promised bound, which it reads as signed."""
+    nest, tiling = case.kernel.root, case.tiling
+    loops = nest.reduction_loops if strategy.partial else ()
+    loops += nest.parallel_loops if nest.form is Form.ATTENTION else ()
+    for loop in loops if case.kernel.has_wrapping_bound else ():
+        yield (
+            rules.PARTIAL_STEP if loop in nest.reduction_loops else rules.FRAGILE_CONFIG
+        ).broken_if(
+            (tiling.tile[loop] > 1) & (nest.extents[loop] is None),
+            "loop {loop} is dynamic with a bound of 2^63 or more, which IREE 3.14 takes for "
+            "negative: it does not mask the last tile; give util.assume.int a smaller umax",
+            loop=loop,
+        )

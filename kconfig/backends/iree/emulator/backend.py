@@ -42,8 +42,8 @@ class Emulator:
             "executable-sources", "lowering_config"
         ):
             name += " with IREE's own config, as IREE drops the one in the file"
-        if self._kernel.is_fusion_assumed:
-            name += "; IREE may fuse it otherwise in the whole file, so run its dispatches too"
+        if self._kernel.lacks_context:
+            name += "; IREE may build it otherwise in the whole file, so run its dispatches too"
         try:
             with np.errstate(all="ignore"):
                 sample = self._run(staged, seen)

@@ -71,7 +71,7 @@ def is_in_executable(site: Site) -> bool:
 
 
 class DispatchKernel:
-    is_fusion_assumed = False
+    lacks_context = False
 
     def __init__(self, file: DispatchFile, site: Site, binding: Binding, size: int) -> None:
         assert site.launch.function

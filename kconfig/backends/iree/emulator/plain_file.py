@@ -21,7 +21,7 @@ class PlainKernel:
 
     def __init__(self, site: Site, binding: Binding) -> None:
         self._site, self._binding = site, binding
-        self.is_fusion_assumed = site.kernel.is_fusion_open
+        self.lacks_context = site.kernel.is_fusion_open or bool(site.size_facts)
 
     def stage(self, job: Job) -> Staged:
         computation, grain = job.computation, grain_of(job)

@@ -21,8 +21,8 @@ class Staged:
 
 
 class Stageable(Protocol):
-    is_fusion_assumed: bool
-    """Whether the kernel that is built may have other consumers than in the whole file."""
+    lacks_context: bool
+    """Whether it is built without neighbours or promised sizes that may change its code."""
 
     @property
     def shapes(self) -> Mapping[int, tuple[int, ...]]:
