@@ -92,11 +92,14 @@ def check_padded_result(case: Case, strategy: TileAndFuse) -> Verdict:
         strategy.intrinsic.name.startswith("NV_") and not kernel.starts_from_fill
     )
     is_in_place = kernel.stores_root and not (kernel.starts_from_zero or is_copied)
+    is_made_apart = kernel.starts_from_producer or (
+        kernel.starts_from_fill and not kernel.starts_from_zero
+    )
     is_padded = any_of(
         tiling.is_ragged(d) & (tiling.tile[d] > 1) for d in tiling.nest.parallel_loops
     )
     return rules.FRAGILE_CONFIG.broken_if(
-        is_padded & ((is_in_place or kernel.starts_from_producer) and bool(strategy.padding)),
+        is_padded & ((is_in_place or is_made_apart) and bool(strategy.padding)),
         "the result is padded and starts from {start}: IREE 3.14 often fails on that{remedy}",
         start="a fill that is not 0" if kernel.starts_from_fill else "data",
         remedy=" without convert_acc_gemm"
