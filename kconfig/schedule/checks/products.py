@@ -17,15 +17,14 @@ def check_result_order(
     """`loops` are the accumulator's, and `share` is what one thread computes of each loop.
 
     `ContractToChainFMA` reads a float accumulator as if its dimensions were in loop order. That
-    does no harm while all of its elements are equal, and a single term takes another path.
+    does no harm while all of its elements are equal.
     """
     has_steps = any_of(tiling.trips(loop) > 1 for loop in tiling.nest.reduction_loops)
     differs = has_steps | (not kernel.starts_from_fill)
-    has_terms = any_of(tiling.tile[loop] > 1 for loop in tiling.nest.reduction_loops)
     swapped = [(outer, inner) for outer, inner in combinations(loops, 2) if outer > inner]
     both_wide = [(share[outer] > 1) & (share[inner] > 1) for outer, inner in swapped]
     return rules.TRANSPOSED_RESULT.broken_if(
-        any_of(both_wide) & has_terms & differs & tiling.nest.accumulator.is_float,
+        any_of(both_wide) & differs & tiling.nest.accumulator.is_float,
         "the result has loop {pair[0]} before loop {pair[1]}, and each thread computes several "
         "elements along both: IREE 3.14 then adds terms to each other's sums",
         pair=lambda: swapped[both_wide.index(True)],

@@ -15,6 +15,7 @@ from kconfig.schedule.checks.tile_and_fuse_faults import (
     check_padding,
     check_patch_order,
     check_pieces,
+    check_promoted_result,
     check_unfused_copy,
 )
 from kconfig.schedule.rules import Verdict
@@ -32,6 +33,7 @@ def check_tile_and_fuse(case: Case, strategy: TileAndFuse) -> Iterator[Verdict]:
         yield from _check_intrinsic_tiles(case, strategy)
         yield from _check_intrinsic_quirks(case, strategy)
         yield check_padded_result(case, strategy)
+        yield check_promoted_result(case, strategy)
         yield check_unfused_copy(case, strategy)
     else:
         yield from check_accumulator(case, strategy)

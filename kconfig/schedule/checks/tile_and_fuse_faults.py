@@ -95,15 +95,24 @@ def check_padded_result(case: Case, strategy: TileAndFuse) -> Verdict:
     is_made_apart = kernel.starts_from_producer or (
         kernel.starts_from_fill and not kernel.starts_from_zero
     )
-    is_padded = any_of(
-        tiling.is_ragged(d) & (tiling.tile[d] > 1) for d in tiling.nest.parallel_loops
-    )
     return rules.FRAGILE_CONFIG.broken_if(
-        is_padded & ((is_in_place or is_made_apart) and bool(strategy.padding)),
+        _is_result_padded(tiling, strategy) & (is_in_place or is_made_apart),
         "the result is padded and starts from {start}: IREE 3.14 often fails on that{remedy}",
         start="a fill that is not 0" if kernel.starts_from_fill else "data",
         remedy=" without convert_acc_gemm"
         * (not (kernel.starts_from_fill or kernel.starts_from_producer)),
+    )
+
+
+def check_promoted_result(case: Case, strategy: TileAndFuse) -> Verdict:
+    kernel = strategy.rewritten(case.kernel)
+    is_promoted = len(case.tiling.staged) < len(strategy.promoted)
+    return rules.PROMOTED_RESULT.broken_if(
+        negate(_is_result_padded(case.tiling, strategy))
+        & (is_promoted and kernel.stores_root and not kernel.starts_from_fill),
+        "promote_operands {promoted} stages a result that starts from data: IREE 3.14 lets "
+        "threads race on it in shared memory; add convert_acc_gemm",
+        promoted=list(strategy.promoted),
     )
 
 
@@ -213,6 +222,11 @@ def _is_left_scalar(tiling: Tiling) -> Mask:
     # One window loop has a vectoriser of its own, and two must be tiled down to it.
     is_wide = any_of(tiling.tile[loop] > 1 for loop in windows) & (len(windows) > 1)
     return is_wide | any_of(map(tiling.varies, windows)) | (windows != nest.reduction_loops)
+
+
+def _is_result_padded(tiling: Tiling, strategy: TileAndFuse) -> Mask:
+    loops = tiling.nest.parallel_loops if strategy.padding else ()
+    return any_of(tiling.is_ragged(loop) & (tiling.tile[loop] > 1) for loop in loops)
 
 
 def _is_open_ended(tiling: Tiling) -> bool:

@@ -50,9 +50,15 @@ def check_result_tile(case: Case, strategy: VectorDistribute) -> Iterator[Verdic
         "then reads it from shared memory before it is complete",
         promoted=list(strategy.promoted),
     )
+    is_dynamic = any(nest.extents[loop] is None for loop in nest.parallel_loops)
     is_filled = kernel.starts_from_fill and kernel.stores_root
+    yield rules.PROMOTED_RESULT.broken_if(
+        len(nest.inputs) in strategy.promoted and is_dynamic and is_filled,
+        "promote_operands {promoted} stages a result of dynamic size after a fill: IREE 3.14 then "
+        "reads it from shared memory before it is complete",
+        promoted=list(strategy.promoted),
+    )
     for loop in nest.parallel_loops:
-        is_dynamic = nest.extents[loop] is None
         yield rules.PRIVATE_RESULT.broken_if(
             tiling.varies(loop) & (strategy.partial or (is_dynamic and is_filled)),
             "loop {loop} has {extent} elements in tiles of {tile}{partial}, so the result's tile "

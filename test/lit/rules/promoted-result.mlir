@@ -23,6 +23,50 @@ func.func @f(%a: !a, %b: !b) -> !c {
 
 // -----
 
+// A dynamic batch after a fill.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1, 2],
+    workgroup = [1, 32, 32, 0], reduction = [0, 0, 0, 32],
+    subgroup_basis = [[1, 1, 1, 1], [0, 1, 2, 3]]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [64, 1, 1] subgroup_size = 64>>
+!a = tensor<?x32x64xf16>
+!b = tensor<?x64x32xf16>
+!c = tensor<?x32x32xf32>
+func.func @f(%a: !a, %b: !b) -> !c {
+  %first = arith.constant 0 : index
+  %rows = tensor.dim %a, %first : !a
+  %start = arith.constant 0.0 : f32
+  %empty = tensor.empty(%rows) : !c
+  %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
+  // expected-error @below {{promote_operands [0, 1, 2] stages a result of dynamic size after a fill: IREE 3.14 then reads it from shared memory before it is complete [promoted-result]}}
+  // expected-note @below {{the nearest legal config}}
+  %0 = linalg.batch_matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  return %0 : !c
+}
+
+// -----
+
+// TileAndFuse onto an argument.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1, 2],
+    workgroup = [32, 32, 0], reduction = [0, 0, 2], subgroup = [2, 2, 0]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [64, 1, 1] subgroup_size = 64>>
+!a = tensor<64x64xf16>
+!b = tensor<64x64xf16>
+!c = tensor<64x64xf32>
+func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
+  // expected-error @below {{promote_operands [0, 1, 2] stages a result that starts from data: IREE 3.14 lets threads race on it in shared memory; add convert_acc_gemm [promoted-result]}}
+  // expected-note @below {{the nearest legal config}}
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+  return %0 : !c
+}
+
+// -----
+
 // The result stays in registers.
 #config = #iree_codegen.compilation_info<
   lowering_config = #iree_gpu.lowering_config<{
