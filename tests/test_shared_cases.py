@@ -131,7 +131,7 @@ def test_report_has_its_expected_outcome(
     if "error" in entry:
         named = [set(re.findall(r"\d+", error)) for error in errors]
         assert any(figures >= set(entry["error"]) for figures in named), (entry["file"], errors)
-        assert result.text == ""
+        assert (result.failed, result.text) == (True, text)
         return
     assert errors == [], entry["file"]
     if entry.get("may_skip") and not cases_of(result):

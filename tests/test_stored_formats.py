@@ -83,7 +83,7 @@ def test_a_later_version_is_refused_by_name(later: str) -> None:
         (error,) = errors(result)
         assert "kconfig.schedule has version 2" in error
         assert "reads version 1" in error
-        assert result.text == ""
+        assert (result.failed, result.text) == (True, text)
 
 
 _APPLE_KEY = (
