@@ -131,6 +131,13 @@ def _check_reduction(
         "the reduction is no plain sum, product, minimum or maximum of numbers: IREE 3.14 "
         "often fails to distribute it",
     )
+    for loop in stages[0].summed_loops if nest.form is Form.ATTENTION else ():
+        yield rules.SHARED_REDUCTION.broken_if(
+            (tiling.stated[loop] > 0) & (tiling.stated[loop] < (nest.extents[loop] or 0)),
+            "loop {loop}, the head, is cut into steps, but IREE never adds up their scores: the "
+            "softmax is taken of partial scores",
+            loop=loop,
+        )
     for stage in stages:
         summed = stage.summed_loops
         yield rules.SHARED_REDUCTION.broken_if(
