@@ -82,8 +82,7 @@ class _Page(BaseHTTPRequestHandler):
         """The tests' output has no use for a log of requests."""
 
 
-@contextmanager
-def open_browser(need):
+def start_chromium(need, flags):
     binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
     need(binary and driver and find_spec("selenium"), "needs chromium, chromedriver and selenium")
     from selenium import webdriver
@@ -91,13 +90,18 @@ def open_browser(need):
     options = webdriver.ChromeOptions()
     options.binary_location = binary
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in FLAGS.split() + ["--no-sandbox"] * is_root:
+    for flag in flags.split() + ["--no-sandbox"] * is_root:
         options.add_argument(flag)
+    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+
+
+@contextmanager
+def open_browser(need):
     # WebGPU is open only to a secure page, and one on this machine counts as that.
     with ThreadingHTTPServer(("127.0.0.1", 0), _Page) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
+            with start_chromium(need, FLAGS) as chromium:
                 chromium.set_script_timeout(120)
                 chromium.get(f"http://127.0.0.1:{server.server_port}/")
                 has_adapter = "return navigator.gpu?.requestAdapter().then(Boolean)"

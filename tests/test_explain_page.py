@@ -1,12 +1,10 @@
 """The page of `kconfig explain --html` in Chromium, and the threads that it names."""
 
-import os
-import shutil
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
+from browser import start_chromium
 from runnable import kernels, reshaped
 
 from kconfig.backends.data.inputs import random_job
@@ -39,16 +37,7 @@ def tile_and_fuse(lists, size, types=("f32", "f32")):
 
 @pytest.fixture(scope="module")
 def browser(need):
-    binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    need(binary and driver and find_spec("selenium"), "needs chromium, chromedriver and selenium")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = binary
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in FLAGS.split() + ["--no-sandbox"] * is_root:
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
+    with start_chromium(need, FLAGS) as chromium:
         yield chromium
 
 
