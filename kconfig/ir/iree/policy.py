@@ -6,7 +6,7 @@ from kconfig.ir.iree.default_config import fault_of_default
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import attention_matmuls, is_wide, sums_float_products
-from kconfig.schedule.rules import CONFIG_DROPPED, UNSAFE_DEFAULT, Finding
+from kconfig.schedule.rules import CONFIG_DROPPED, TRANSPOSED_RESULT, UNSAFE_DEFAULT, Finding, Rule
 from kconfig.targets.target import ConfigFormat
 
 
@@ -82,12 +82,21 @@ def dropped_config(lifted: LiftedKernel) -> Finding | None:
 
 def unsafe_default(lifted: LiftedKernel, situation: str = "", advice: str = "") -> Finding | None:
     """For an op that is left to IREE, where that is known to go wrong."""
-    if lifted.obstacle or not _is_llvmgpu(lifted) or not lifted.root.results:
+    if lifted.obstacle or not lifted.root.results or not (rule := _broken_by_default(lifted)):
         return None
-    if not (fault := fault_of_default(lifted.kernel, lifted.target, lifted.group.is_dispatch)):
-        return None
-    wrong = f"IREE's own config for it is wrong ({fault.rule.name})"
+    wrong = f"IREE's own config for it is wrong ({rule.name})"
     return Finding(UNSAFE_DEFAULT, f"{situation}, and {wrong}; {advice}")
+
+
+def _broken_by_default(lifted: LiftedKernel) -> Rule | None:
+    if lifted.target.config_format is ConfigFormat.SPIRV:
+        from kconfig.strategies.spirv.coverage import reorders_rows
+
+        return TRANSPOSED_RESULT if reorders_rows(lifted.kernel) else None
+    if not _is_llvmgpu(lifted):
+        return None
+    fault = fault_of_default(lifted.kernel, lifted.target, lifted.group.is_dispatch)
+    return fault.rule if fault else None
 
 
 def _is_llvmgpu(lifted: LiftedKernel) -> bool:

@@ -27,10 +27,10 @@ def why_no_candidates(kernel: Kernel) -> str | None:
         return "it has no loop to lay over threads"
     if has_producer(kernel):
         return "IREE's SPIR-V pipelines would compute its producer whole in each thread"
+    if reorders_rows(kernel):
+        return "a consumer passes over its rows in another loop order; `kconfig build` unfuses it"
     if root.parallel_loops != tuple(range(len(root.parallel_loops))) or strays(kernel):
         return "its ops order their loops differently, and IREE gives them all the same tile lists"
-    if slides_onto_data(kernel):
-        return "it is a convolution onto data, which IREE's SPIR-V pipelines get wrong"
     if stores_earlier_result(kernel):
         return "it stores the results of several ops, and IREE gives threads only the last"
     return None
@@ -54,6 +54,11 @@ def strays(kernel: Kernel, *, fills: bool = False) -> list[int]:
             if loop != own and op.extents[own] != 1
         }
     )
+
+
+def reorders_rows(kernel: Kernel) -> bool:
+    """Whether a consumer passes over the reduced rows, with their loop in another place."""
+    return bool(kernel.row_passes and set(strays(kernel)) & set(kernel.root.reduction_loops))
 
 
 def stores_earlier_result(kernel: Kernel) -> bool:

@@ -24,7 +24,8 @@ _LEVELS = "workgroup", "reduction"
 _VECTOR_BITS = 128
 _LONGEST_NATIVE_VECTOR = 4
 """SPIR-V's. IREE packs narrow elements into words, and so gets up to 128 bits of them."""
-_SHUFFLED_BITS = 8, 16, 32
+_WORD_BITS = 32
+_SHUFFLED_BITS = 8, 16, _WORD_BITS
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,11 @@ def check(plan: LaunchPlan, strategy: SubgroupReduce) -> Iterator[Verdict]:
         "threads share a reduction that is no single sum, product, minimum or maximum: their "
         "partial results cannot be merged",
     )
+    yield rules.TRANSPOSED_RESULT.broken_if(
+        coverage.reorders_rows(plan.kernel),
+        "a consumer passes over the rows with its loops in another order, which IREE 3.14 builds "
+        "wrong in SubgroupReduce: keep the ops apart, as `kconfig build` does",
+    )
     yield whole_subgroups(plan)
     yield rules.SUBGROUP_COUNT.broken_if(
         threads > lanes * lanes,
@@ -136,6 +142,12 @@ def check(plan: LaunchPlan, strategy: SubgroupReduce) -> Iterator[Verdict]:
         tiling.needs_mask(nest.rank - 1) & ((vector > 1) | (nest.extents[-1] is not None)),
         "steps of {step} may overhang the row, and IREE often fails to share such steps out",
         step=step,
+    )
+    is_packed_data = nest.accumulator.bits < _WORD_BITS and coverage.updates_data(plan.kernel)
+    yield rules.FRAGILE_CONFIG.broken_if(
+        is_packed_data & (vector > 1) & (tiling.trips(nest.rank - 1) > 1),
+        "IREE fails to add several steps of {element} vectors onto data",
+        element=nest.accumulator.name,
     )
     yield rules.FRAGILE_CONFIG.broken_if(
         any_of(not steps or steps[-1] != strategy.reduction[-1] for steps in strategy.row_passes),

@@ -187,6 +187,16 @@ def check_promoted(plan: LaunchPlan, strategy: MatmulPromoteVectorize) -> Iterat
         workers=list(tiling.workers),
         tile=list(tiling.tile),
     )
+    yield rules.FRAGILE_CONFIG.broken_if(
+        any_of(
+            region(o, tiling.tile)[-1] * o.element.bits % _COPY_BITS != 0
+            for o in tiling.nest.inputs
+        ),
+        "under the tile {tile} an input's rows are no whole vectors of {bits} bits, and IREE can "
+        "then hang as it compiles the copies",
+        tile=list(tiling.tile),
+        bits=_COPY_BITS,
+    )
     yield surplus_threads(plan, product(tiling.workers))
     yield from _check_copies(plan)
     yield from check_loop_limit(plan, [tiling.trips(tiling.nest.rank - 1)])

@@ -20,6 +20,7 @@ from kconfig.schedule.arrays import (
     negate,
     product,
     total,
+    where,
 )
 from kconfig.schedule.launch_rules import surplus_threads
 from kconfig.schedule.ownership import Ownership
@@ -102,8 +103,6 @@ def decode_vectorized(config: ConfigRecords, kernel: Kernel, target: Target) -> 
 def decode_distributed(config: ConfigRecords, kernel: Kernel, target: Target) -> Strategy:
     if coverage.has_producer(kernel):
         raise UncheckableError("kconfig has no model of BaseDistribute on a fused producer")
-    if coverage.slides_onto_data(kernel):
-        raise UncheckableError("a sliding window onto data is right with only some tiles")
     return BaseDistribute(*_levels(config, kernel))
 
 
@@ -141,7 +140,7 @@ def check_vectorized(plan: LaunchPlan, strategy: BaseVectorize) -> Iterator[Verd
     in_memory = coverage.updates_data(kernel) | (
         is_scalar & (bool(nest.reduction_loops) and kernel.stores_root)
     )
-    yield from _check_axes(plan, strategy, in_memory, folds_single_trips=True)
+    yield from _check_axes(plan, strategy, in_memory)
     if coverage.stores_earlier_result(kernel) and kernel.stores_root:
         yield rules.REPEATED_UPDATE.broken_if(
             in_memory & (plan.threads > 1),
@@ -174,9 +173,12 @@ def check_vectorized(plan: LaunchPlan, strategy: BaseVectorize) -> Iterator[Verd
 
 def check_distributed(plan: LaunchPlan, strategy: BaseDistribute) -> Iterator[Verdict]:
     kernel, tiling = plan.kernel, plan.tiling
-    in_memory = bool(kernel.root.reduction_loops or kernel.fused) or coverage.updates_data(kernel)
-    yield from _check_axes(plan, strategy, in_memory, folds_single_trips=False)
-    shared = total((tiling.workers[loop] > 1) * 1 for loop in kernel.root.parallel_loops)
+    # The lanes of one subgroup start from the fill together, and so store the same values.
+    is_out_of_step = bool(kernel.root.reduction_loops or kernel.fused) & (
+        plan.threads > plan.subgroup_size
+    )
+    yield from _check_axes(plan, strategy, is_out_of_step | coverage.updates_data(kernel))
+    shared = total((axis >= 0) * 1 for axis in _axes(plan, strategy).values())
     yield rules.TILE_DISTRIBUTION.broken_if(
         shared > len(plan.schedule.workgroup_size),
         "{count} loops are cut into thread tiles, but BaseDistribute has three axes for them: "
@@ -201,29 +203,40 @@ def _is_uneven(tiling: Tiling, strategy: _ByThreads, loop: int) -> Mask:
     return (own > 1) & (tiling.varies(loop) | ((own < tile) & (tile % own != 0)))
 
 
-def _axes(plan: LaunchPlan, strategy: _ByThreads) -> list[tuple[str, Ints, int | None]]:
-    """Each axis with its threads and its loop."""
-    tiled = [d for d in plan.kernel.root.parallel_loops if not is_zero(strategy.thread[d])]
-    loops = [*reversed(tiled), None, None, None]
-    return list(zip("xyz", plan.schedule.workgroup_size, loops, strict=False))
+def _axes(plan: LaunchPlan, strategy: _ByThreads) -> dict[int, Ints]:
+    """The axis of each loop with a thread tile, or -1 where IREE folds its one block away.
+
+    In BaseVectorize such a loop takes its axis with it. In BaseDistribute the next loop gets it.
+    """
+    tiling, axes = plan.tiling, {}
+    following: Ints = 0
+    tiled = [d for d in tiling.nest.parallel_loops if not is_zero(strategy.thread[d])]
+    for loop in reversed(tiled):
+        is_folded = tiling.workers[loop] == 1
+        if isinstance(strategy, BaseDistribute):
+            is_folded = is_folded & negate(tiling.varies(loop))
+        axes[loop] = where(is_folded, -1, following)
+        following = following + where(is_folded & isinstance(strategy, BaseDistribute), 0, 1)
+    return axes
+
+
+def _threads_on(plan: LaunchPlan, axis: Ints) -> Ints:
+    sizes = enumerate(plan.schedule.workgroup_size)
+    return product(where(axis == place, size, 1) for place, size in sizes)
 
 
 def _outer_trips(plan: LaunchPlan, strategy: _ByThreads) -> list[Ints]:
-    tiling, nest = plan.tiling, plan.kernel.root
-    threads = {loop: size for _, size, loop in _axes(plan, strategy)}
+    tiling, nest, axes = plan.tiling, plan.kernel.root, _axes(plan, strategy)
+    threads = {loop: _threads_on(plan, axis) for loop, axis in axes.items()}
     rounds = [ceil_div(tiling.workers[d], threads.get(d, 1)) for d in nest.parallel_loops]
     passes = 1 + len(plan.kernel.row_passes)
     return [*rounds, passes, *map(tiling.trips, nest.reduction_loops)]
 
 
-def _check_axes(
-    plan: LaunchPlan, strategy: _ByThreads, in_memory: Mask, *, folds_single_trips: bool
-) -> Iterator[Verdict]:
-    """A loop of one block that is folded away takes its axis with it."""
-    tiling, size = plan.tiling, list(plan.schedule.workgroup_size)
-    for axis, threads, loop in _axes(plan, strategy):
-        count = 1 if loop is None else tiling.workers[loop]
-        is_loose = loop is None or folds_single_trips & (count == 1)
+def _check_axes(plan: LaunchPlan, strategy: _ByThreads, in_memory: Mask) -> Iterator[Verdict]:
+    tiling, size, axes = plan.tiling, list(plan.schedule.workgroup_size), _axes(plan, strategy)
+    for place, (axis, threads) in enumerate(zip("xyz", size, strict=True)):
+        is_loose = negate(any_of(each == place for each in axes.values()))
         yield rules.REPEATED_UPDATE.broken_if(
             is_loose & (threads > 1) & in_memory,
             "workgroup_size {size} has {threads} threads on {axis}, but no loop is shared along "
@@ -232,16 +245,17 @@ def _check_axes(
             threads=threads,
             axis=axis,
         )
-        yield rules.EXTRA_TRIPS.broken_if(
-            count > threads,
-            "loop {loop} has {count} thread tiles, but workgroup_size {size} has {threads} threads "
-            "on {axis}: they take them in turns",
-            loop=loop,
-            count=count,
-            size=size,
-            threads=threads,
-            axis=axis,
-        )
+        for loop, own in axes.items():
+            yield rules.EXTRA_TRIPS.broken_if(
+                (own == place) & (tiling.workers[loop] > threads),
+                "loop {loop} has {count} thread tiles, but workgroup_size {size} has {threads} "
+                "threads on {axis}: they take them in turns",
+                loop=loop,
+                count=tiling.workers[loop],
+                size=size,
+                threads=threads,
+                axis=axis,
+            )
     yield surplus_threads(plan, product(tiling.workers))
 
 
@@ -256,8 +270,10 @@ def distributed_candidates(kernel: Kernel, target: Target) -> Iterator[Schedule]
 
 
 def _suits_plain_loops(kernel: Kernel) -> bool:
-    """An elementwise op that IREE cannot vectorise."""
+    """An op that BaseVectorize gets wrong, or an elementwise one that it cannot vectorise."""
     nest = kernel.root
+    if coverage.slides_onto_data(kernel):
+        return True
     return not (nest.reduction_loops or kernel.fused or coverage.is_vectorizable(nest))
 
 

@@ -8,6 +8,7 @@ from itertools import chain
 from math import prod
 
 from kconfig.backends.iree.executables import Executable
+from kconfig.backends.iree.fusion_barriers import fused_reductions
 from kconfig.backends.iree.split_reductions import is_unsafe_part
 from kconfig.backends.iree.stages import Compiled, Stages
 from kconfig.decide.winners import Winners
@@ -17,12 +18,19 @@ from kconfig.ir.source import Source
 from kconfig.ir.stated import has_schedule
 from kconfig.kernel.roles import Kind
 from kconfig.passes import VerifyKernelConfig
-from kconfig.schedule.rules import UNSAFE_DEFAULT, Ground
+from kconfig.schedule.rules import UNSAFE_DEFAULT, Ground, Rule
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.targets.target import Target
 from kconfig.words import counted
 from kconfig.workflows.building.candidates import Candidate, Candidates
-from kconfig.workflows.building.results import BuildError, Chosen, Dispatch, Figures, figures_of
+from kconfig.workflows.building.results import (
+    BuildError,
+    Chosen,
+    Dispatch,
+    Figures,
+    UnsoundFusionError,
+    figures_of,
+)
 from kconfig.workflows.configure import Processed, process
 from kconfig.workflows.execute import execute_text
 
@@ -34,7 +42,13 @@ _NARROWER = 4
 """Small tiles rightly load half as much a lane. A quarter means that vectorisation has failed."""
 _CLEARLY_SLOWER = 1.25
 """The cost model cannot tell smaller differences."""
-_WRONG = Ground.MISCOMPILED, Ground.OWNERSHIP
+_WRONG = "is known to be wrong"
+_FAULTS = {
+    Ground.MISCOMPILED: _WRONG,
+    Ground.OWNERSHIP: _WRONG,
+    Ground.DEVICE: "exceeds the device",
+}
+"""Whether a config compiles is seen by compiling it."""
 
 
 @dataclass(frozen=True)
@@ -81,12 +95,17 @@ class DispatchChoice:
                 return self._keep(self._default.compiled.configured, "the tuning spec sets it")
             text = self._executable.text
             is_unsafe = any(unsafe_default(k) or is_unsafe_part(k, text) for k in kernels)
-            self._unsafe = UNSAFE_DEFAULT.name if is_unsafe else None
+            self._unsafe = _fault(UNSAFE_DEFAULT) if is_unsafe else None
             self._is_pinned = any("kconfig.pin" in each.root.attributes for each in kernels)
             candidates = self._where_config_lasts(early)
             if self._is_pinned:
                 self._refuse_errors(candidates.pick.written)
-            return self._compare(candidates)
+            try:
+                return self._compare(candidates)
+            except BuildError as error:
+                if self._is_pinned or not (reductions := fused_reductions(kernels)):
+                    raise
+                raise UnsoundFusionError(reductions, *error.diagnostics) from None
 
     @property
     def _has_own_config(self) -> bool:
@@ -106,9 +125,9 @@ class DispatchChoice:
         trial = self._trial(text, compiled, _plans(verified), "its own config")
         if compiled.failure:
             self._history.append(f"{trial.title} {compiled.failure}")
-        elif rule := _wrong_by(self._verified(compiled.configured)):
+        elif fault := _fault_in(self._verified(compiled.configured)):
             # IREE may have dropped the config, or applied it to other loops.
-            self._history.append(f"what IREE makes of {trial.title} is known to be wrong ({rule})")
+            self._history.append(f"what IREE makes of {trial.title} {fault}")
         elif sound := self._executed(trial):
             kept = Dispatch(self._name, self._launches, Chosen.KEPT, reason, sound.figures, None)
             return replace(kept, executed=sound.executed), compiled
@@ -226,14 +245,12 @@ class DispatchChoice:
         text = self._executable.text
         compiled = self._compile(text, IreeStage.SOURCES, patience=patience)
         verified = self._verified(compiled.configured)
-        self._miscompiled = _wrong_by(verified)
+        self._verifier_fault = _fault_in(verified)
         return self._trial(text, compiled, _plans(verified), "IREE's default")
 
     @property
     def _default_fault(self) -> str:
-        failure = self._default.compiled.failure
-        rule = self._miscompiled or self._unsafe
-        return f"is known to be wrong ({rule})" if rule else failure
+        return self._verifier_fault or self._unsafe or self._default.compiled.failure
 
     def _sound_default(self) -> _Trial | None:
         if self._default_fault:
@@ -301,9 +318,13 @@ def _advises_later(written: Processed) -> bool:
     return any(each.stage is IreeStage.CONFIGURATIONS for each in written.diagnostics)
 
 
-def _wrong_by(verified: Processed) -> str | None:
+def _fault_in(verified: Processed) -> str | None:
     broken = (each.rule for each in verified.diagnostics if each.rule)
-    return next((rule.name for rule in broken if rule.ground in _WRONG), None)
+    return next((_fault(rule) for rule in broken if rule.ground in _FAULTS), None)
+
+
+def _fault(rule: Rule) -> str:
+    return f"{_FAULTS[rule.ground]} ({rule.name})"
 
 
 def _plans(result: Processed) -> list[LaunchPlan]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kconfig.backends.iree import split_reductions
+from kconfig.backends.iree import fusion_barriers, split_reductions
 from kconfig.backends.iree.cache import BuildCache, default_folder
 from kconfig.backends.iree.compiler import IreeError
 from kconfig.backends.iree.executables import (
@@ -34,8 +34,9 @@ from kconfig.schedule.rules import UNSAFE_DEFAULT
 from kconfig.schedule.structure import StructureError
 from kconfig.targets.table import built_through_spirv, for_iree, on_older_architecture
 from kconfig.targets.target import ConfigFormat, Target, TargetError
+from kconfig.words import counted
 from kconfig.workflows.building.choice import DispatchChoice, Setting
-from kconfig.workflows.building.results import BuildError, BuiltModel, Dispatch
+from kconfig.workflows.building.results import BuildError, BuiltModel, Dispatch, UnsoundFusionError
 from kconfig.workflows.configure import Answer, process
 from kconfig.workflows.errors import UnreadableError, UsageError
 
@@ -135,6 +136,7 @@ class _Build:
         self._model, self._target, self._request = model, target, request
         self._stages, self._tell = stages, tell
         self._is_llvmgpu = target.config_format is ConfigFormat.LLVMGPU
+        self._unfused: set[fusion_barriers.Size] = set()
         self.said: list[Diagnostic] = []
 
     def note(self, message: str) -> None:
@@ -147,15 +149,14 @@ class _Build:
         self._verify_own_configs()
         self._tell("forming dispatches", 0, None)
         try:
-            formed, can_split = self._formed()
+            formed, is_early = self._formed()
         except RefusedError as error:
             raise BuildError(self._located(error)) from None
         if _PIN in self._model.source.text and _PIN not in formed.text:
             advice = f"put it on the output of {IreeStage.SOURCES.command}"
             message = f"IREE has dropped each {_PIN}; {advice}"
             self.said.append(Diagnostic(Level.WARNING, message))
-        split = self._with_splits(formed, record) if can_split and self._is_llvmgpu else None
-        built = split or self._finish(formed, record)
+        built = self._rewritten(formed, record) if is_early else self._finish(formed, record)
         if isinstance(record, RecordedWinners):
             self.note(record.summary())
         return built
@@ -201,17 +202,55 @@ class _Build:
         text, blobs = weights.set_aside(printed)
         return Source(self._model.source.name, text.decode(errors="surrogateescape"), blobs)
 
+    def _rewritten(self, formed: Source, record: Winners) -> BuiltModel:
+        """With long reductions split, and with those unfused whose dispatch has no sound build."""
+        said = list(self.said)
+        while True:
+            try:
+                split = self._with_splits(formed, record) if self._is_llvmgpu else None
+                built = split or self._finish(formed, record)
+                break
+            except UnsoundFusionError as error:
+                if error.reductions <= self._unfused:
+                    raise
+                self._unfused |= error.reductions
+                self.said = list(said)
+                try:
+                    formed = self._formed_from(self._early())
+                except RefusedError:
+                    raise error from None
+        for results, terms in sorted(self._unfused):
+            self.note(
+                f"a reduction of {terms} terms to {counted(results, 'result')} gets a launch of "
+                "its own, since it has no sound build together with its consumers"
+            )
+        return built
+
+    def _early(self) -> Source:
+        """The model just before IREE forms dispatches."""
+        early = self._lowered(self._model.data, split_reductions.STAGE)
+        if not self._unfused:
+            return early
+        state = ModuleState(self._target if self._is_llvmgpu else None)
+        kernels = state.kernels(read(early).module)
+        text = fusion_barriers.with_barriers(early.text, kernels, self._unfused)
+        return replace(early, text=text)
+
+    def _formed_from(self, early: Source) -> Source:
+        data = b"".join(early.encoded(early.text))
+        return self._lowered(data, IreeStage.SOURCES, split_reductions.STAGE)
+
     def _with_splits(self, formed: Source, record: Winners) -> BuiltModel | None:
         """None where nothing is worth splitting, or the split model does not build."""
         if not (lengths := self._part_lengths(formed, record)):
             return None
-        mark, stage = split_reductions.MarkSplits(lengths), split_reductions.STAGE
+        mark = split_reductions.MarkSplits(lengths)
         try:
-            early = self._lowered(self._model.data, stage)
-            marked = b"".join(early.encoded(process(early, [mark], self._target).text))
+            early = self._early()
+            marked = replace(early, text=process(early, [mark], self._target).text)
             if not mark.marked:
                 return None
-            built = self._finish(self._lowered(marked, IreeStage.SOURCES, stage), record)
+            built = self._finish(self._formed_from(marked), record)
         except (RefusedError, BuildError) as error:
             self.note(f"long reductions stay whole, as they do not build when split: {error}")
             return None
@@ -278,12 +317,16 @@ class _Build:
                 futures = [threads.submit(each.decide) for each in choices]
                 self._tell("compiling dispatches", 0, len(choices))
                 for done, future in enumerate(as_completed(futures), 1):
-                    future.result()
+                    with suppress(UnsoundFusionError):  # One more round mends them all.
+                        future.result()
                     self._tell("compiling dispatches", done, len(choices))
             except BaseException:
                 with self._stages.processes.stopped():
                     threads.shutdown(cancel_futures=True)
                 raise
+        if unsound := [e for f in futures if isinstance(e := f.exception(), UnsoundFusionError)]:
+            reductions = {size for each in unsound for size in each.reductions}
+            raise UnsoundFusionError(reductions, *unsound[0].diagnostics)
         return [future.result() for future in futures]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from kconfig.backends.iree.fusion_barriers import Size
 from kconfig.backends.iree.stages import Compiled
 from kconfig.ir.diagnostics import Diagnostic
 from kconfig.schedule.registers import hardware_lanes, resident_workgroups
@@ -97,3 +98,11 @@ class BuildError(Exception):
     def __init__(self, *diagnostics: Diagnostic) -> None:
         super().__init__(diagnostics[0].message)
         self.diagnostics = diagnostics
+
+
+class UnsoundFusionError(BuildError):
+    """No build of a dispatch is sound, but its ops may have one each."""
+
+    def __init__(self, reductions: set[Size], *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.reductions = reductions
