@@ -1,42 +1,60 @@
-"""Keeps IREE from fusing a reduction with its consumers. None of its flags does that."""
+"""Keeps IREE from fusing a reduction with its neighbours. None of its flags does that."""
 
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from math import prod
+from typing import Literal, NamedTuple
+
+from xdsl.ir import Operation
 
 from kconfig.ir.lifted_kernel import LiftedKernel
+from kconfig.ir.op_groups import inputs_of
 from kconfig.ir.ops import SourceOp
 from kconfig.ir.syntax.edits import Edit, apply_edits
 from kconfig.ir.syntax.terms import print_attribute
 from kconfig.kernel.nest import LoopNest
 
-Size = tuple[int, int]
-"""A reduction's results and terms, along its static loops. They outlast IREE's reshaping."""
 _RESULTS = re.compile(r" *(%([\w$.-]+)(:\d+)? = )")
 """The start of an op's line, as IREE prints it."""
 
 
-def fused_reductions(kernels: Iterable[LiftedKernel]) -> set[Size]:
-    """Those whose result another op of the dispatch reads."""
-    return {
-        _size(nest)
-        for group in (each.group for each in kernels)
-        for op, nest in group.nests.items()
-        if nest.reduction_loops
-        and any(use.operation in group.nests for result in op.results for use in result.uses)
-    }
+class Cut(NamedTuple):
+    """Names a reduction by the sizes of its static loops, which outlast IREE's reshaping."""
+
+    results: int
+    terms: int
+    side: Literal["producers", "consumers"]
 
 
-def with_barriers(text: str, kernels: Iterable[LiftedKernel], sizes: Set[Size]) -> str:
+def cuts_in(kernels: Iterable[LiftedKernel]) -> set[Cut]:
+    """Those that would take the kernels of a dispatch apart."""
+    cuts = set()
+    for nests in (each.group.nests for each in kernels):
+        for op in (op for op, nest in nests.items() if nest.reduction_loops):
+            if any(use.operation in nests for result in op.results for use in result.uses):
+                cuts.add(Cut(*_size(nests[op]), "consumers"))
+            if _producers(op, nests):
+                cuts.add(Cut(*_size(nests[op]), "producers"))
+    return cuts
+
+
+def with_barriers(text: str, kernels: Iterable[LiftedKernel], cuts: Set[Cut]) -> str:
     """`text` is the model before dispatches are formed, and `kernels` were read from it."""
-    reductions = {
-        op
-        for group in (each.group for each in kernels)
-        for op in group.ops
-        if (nest := group.nests.get(op)) and nest.reduction_loops and _size(nest) in sizes
-    }
-    edits = (e for op in reductions if isinstance(op, SourceOp) for e in _barrier(text, op))
+    ended: set[Operation] = set()
+    for group in (each.group for each in kernels):
+        nests = group.nests
+        for op in (op for op in group.ops if op in nests and nests[op].reduction_loops):
+            if Cut(*_size(nests[op]), "consumers") in cuts:
+                ended.add(op)
+            if Cut(*_size(nests[op]), "producers") in cuts:
+                ended.update(_producers(op, nests))
+    edits = (edit for op in ended if isinstance(op, SourceOp) for edit in _barrier(text, op))
     return apply_edits(text, 0, len(text), edits)
+
+
+def _producers(op: Operation, nests: Mapping[Operation, LoopNest]) -> list[Operation]:
+    makers = (value.owner for value in inputs_of(op))
+    return [m for m in makers if isinstance(m, Operation) and m in nests and not nests[m].is_fill]
 
 
 def _barrier(text: str, op: SourceOp) -> Iterator[Edit]:
@@ -50,7 +68,7 @@ def _barrier(text: str, op: SourceOp) -> Iterator[Edit]:
         yield Edit(end, end, f"\n{results[1]}util.optimization_barrier {values} : {types}")
 
 
-def _size(nest: LoopNest) -> Size:
+def _size(nest: LoopNest) -> tuple[int, int]:
     kinds = nest.parallel_loops, nest.reduction_loops
     results, terms = (prod(nest.extents[loop] or 1 for loop in loops) for loops in kinds)
     return results, terms

@@ -8,7 +8,7 @@ from itertools import chain
 from math import prod
 
 from kconfig.backends.iree.executables import Executable
-from kconfig.backends.iree.fusion_barriers import fused_reductions
+from kconfig.backends.iree.fusion_barriers import cuts_in
 from kconfig.backends.iree.split_reductions import is_unsafe_part
 from kconfig.backends.iree.stages import Compiled, Stages
 from kconfig.decide.winners import Winners
@@ -103,9 +103,9 @@ class DispatchChoice:
             try:
                 return self._compare(candidates)
             except BuildError as error:
-                if self._is_pinned or not (reductions := fused_reductions(kernels)):
+                if self._is_pinned or not (cuts := cuts_in(kernels)):
                     raise
-                raise UnsoundFusionError(reductions, *error.diagnostics) from None
+                raise UnsoundFusionError(cuts, *error.diagnostics) from None
 
     @property
     def _has_own_config(self) -> bool:

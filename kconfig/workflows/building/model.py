@@ -136,7 +136,7 @@ class _Build:
         self._model, self._target, self._request = model, target, request
         self._stages, self._tell = stages, tell
         self._is_llvmgpu = target.config_format is ConfigFormat.LLVMGPU
-        self._unfused: set[fusion_barriers.Size] = set()
+        self._cuts: set[fusion_barriers.Cut] = set()
         self.said: list[Diagnostic] = []
 
     def note(self, message: str) -> None:
@@ -211,29 +211,29 @@ class _Build:
                 built = split or self._finish(formed, record)
                 break
             except UnsoundFusionError as error:
-                if error.reductions <= self._unfused:
+                if error.cuts <= self._cuts:
                     raise
-                self._unfused |= error.reductions
+                self._cuts |= error.cuts
                 self.said = list(said)
                 try:
                     formed = self._formed_from(self._early())
                 except RefusedError:
                     raise error from None
-        for results, terms in sorted(self._unfused):
+        for results, terms, side in sorted(self._cuts):
             self.note(
-                f"a reduction of {terms} terms to {counted(results, 'result')} gets a launch of "
-                "its own, since it has no sound build together with its consumers"
+                f"a reduction of {terms} terms to {counted(results, 'result')} runs apart from "
+                f"its {side}, since they have no sound build together"
             )
         return built
 
     def _early(self) -> Source:
         """The model just before IREE forms dispatches."""
         early = self._lowered(self._model.data, split_reductions.STAGE)
-        if not self._unfused:
+        if not self._cuts:
             return early
         state = ModuleState(self._target if self._is_llvmgpu else None)
         kernels = state.kernels(read(early).module)
-        text = fusion_barriers.with_barriers(early.text, kernels, self._unfused)
+        text = fusion_barriers.with_barriers(early.text, kernels, self._cuts)
         return replace(early, text=text)
 
     def _formed_from(self, early: Source) -> Source:
@@ -325,8 +325,8 @@ class _Build:
                     threads.shutdown(cancel_futures=True)
                 raise
         if unsound := [e for f in futures if isinstance(e := f.exception(), UnsoundFusionError)]:
-            reductions = {size for each in unsound for size in each.reductions}
-            raise UnsoundFusionError(reductions, *unsound[0].diagnostics)
+            cuts = {cut for each in unsound for cut in each.cuts}
+            raise UnsoundFusionError(cuts, *unsound[0].diagnostics)
         return [future.result() for future in futures]
 
 

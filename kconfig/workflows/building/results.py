@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from kconfig.backends.iree.fusion_barriers import Size
+from kconfig.backends.iree.fusion_barriers import Cut
 from kconfig.backends.iree.stages import Compiled
 from kconfig.ir.diagnostics import Diagnostic
 from kconfig.schedule.registers import hardware_lanes, resident_workgroups
@@ -103,6 +103,6 @@ class BuildError(Exception):
 class UnsoundFusionError(BuildError):
     """No build of a dispatch is sound, but its ops may have one each."""
 
-    def __init__(self, reductions: set[Size], *diagnostics: Diagnostic) -> None:
+    def __init__(self, cuts: set[Cut], *diagnostics: Diagnostic) -> None:
         super().__init__(*diagnostics)
-        self.reductions = reductions
+        self.cuts = cuts
