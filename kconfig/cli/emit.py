@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         choices=("wgsl", "tuning-spec"),
         required=True,
-        help="shaders, for a portable target; or a spec, for a target of IREE's",
+        help="shaders, for any target; or a spec, for a target of IREE's",
     )
     add("-o", dest="output", default="-", metavar="OUT", help="where it goes (default: stdout)")
     add("--launch", metavar="FILE.json", help="with wgsl: also write the launch data to a file")

@@ -92,6 +92,8 @@ class Configure:
             return None
         device = state.targets.describe(lifted.root, lifted.target)
         why = f"IREE reads no {SCHEDULE}, and kconfig cannot write IREE's configs for {device}"
+        if self.for_shaders:
+            why = f"IREE reads no {SCHEDULE}, which is what shaders take: leave out --backend wgpu"
         if self.unread_note:
             state.say(Level.NOTE, lifted.root, f"{self.unread_note}: {why}")
         return None if self.in_memory else Skip(SkipCause.UNREAD, why)

@@ -11,6 +11,7 @@ from kconfig.words import counted, duration, printable
 from kconfig.workflows.building.results import BuiltModel, Chosen, Dispatch, Figures
 
 _HEADER = "dispatch", "launches", "scratch", "occupancy", "matrix", "estimate", "chosen", "why"
+_UNKNOWN = "- / -"
 _WHOSE = {Chosen.KCONFIG: "kconfig's config", Chosen.IREE: "IREE's", Chosen.KEPT: "their own"}
 
 
@@ -26,7 +27,8 @@ def build_text(built: BuiltModel) -> str:
     dispatches = built.dispatches
     if not dispatches:
         return "The model has no dispatch."
-    table = columns([_HEADER, *(_row(each) for each in dispatches)])
+    cells = zip(_HEADER, *map(_row, dispatches), strict=True)
+    table = columns(list(zip(*(c for c in cells if set(c[1:]) != {_UNKNOWN}), strict=True)))
     counts = Counter(each.chosen for each in dispatches)
     parts = ", ".join(f"{counts[key]} with {name}" for key, name in _WHOSE.items() if counts[key])
     launches = counted(sum(each.launches for each in dispatches), "launch")
@@ -36,6 +38,8 @@ def build_text(built: BuiltModel) -> str:
         summary += f" kconfig's configs have {ours / whole:.0%} of the estimated {duration(whole)}."
         if unknown := sum(not each.seconds for each in dispatches):
             summary += f" That leaves out {counted(unknown, 'dispatch')} without an estimate."
+    if unexecuted := sum((each.executed or "").startswith("not executed") for each in dispatches):
+        summary += f" {counted(unexecuted, 'dispatch')} could not be executed."
     legend = "Each pair is ours / IREE's. Times are estimates for one launch, not measurements."
     return f"{table}\n\n{legend}\n{summary}"
 

@@ -39,8 +39,10 @@ class IreeTuner:
         except compiler.IreeError as error:
             raise CannotRunError(str(error)) from None
         except CannotRunError as error:
-            test = "does not spill"
-            if not self._toolchain.target.family.has_assembly:
+            target, test = self._toolchain.target, "does not spill"
+            if target.is_spirv:
+                test = "compiles"
+            elif not target.family.has_assembly:
                 test = "compiles, and by `ptxas` if there is one does not spill"
             return "", f"{error}: each kernel gets the best estimated config that {test}"
         return self._device.name, ""
@@ -51,7 +53,7 @@ class IreeTuner:
         if not (fitting := [each for each in devices if not is_other_chip(each.name, target)]):
             raise CannotRunError(
                 f"{devices[0].name} is no {target.name}, and its times would be recorded as such; "
-                "name that card or an architecture with --target"
+                "name that device with --target"
             )
         with tempfile.TemporaryDirectory() as folder:
             self._toolchain.build(iree_runtime.PROBE, module := str(Path(folder, "probe.vmfb")))

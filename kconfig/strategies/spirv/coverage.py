@@ -10,7 +10,7 @@ def why_unmodelled(kernel: Kernel) -> str | None:
     """Why no config of any pipeline can be judged."""
     root = kernel.root
     if root.form is not Form.STRUCTURED:
-        return "kconfig has no model of attention in IREE's SPIR-V pipelines"
+        return "IREE's SPIR-V pipelines lack attention: write it as two matmuls and a softmax"
     if kernel.stays_named and window_loops(root):
         return "kconfig has no model of a named convolution in IREE's SPIR-V pipelines"
     return None

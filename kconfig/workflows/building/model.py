@@ -105,7 +105,9 @@ def build(
     except IreeError as error:
         raise CannotRunError(str(error)) from None
     work, built = _Build(model, built_for, request, stages, progress), None
-    if built_for.arch != target.arch:
+    if built_for.arch != target.arch and built_for.is_spirv:
+        work.note(f"{target.name} is built as IREE's target {built_for.arch}")
+    elif built_for.arch != target.arch:
         work.note(
             f"IREE has no {target.arch}, so the code is for {built_for.arch}, which {target.name} "
             "also runs; the configs are planned with the card's own figures"
@@ -126,7 +128,13 @@ def build(
 
 
 def _as_built(target: Target, vulkan: bool) -> Target:
-    return built_through_spirv(target) if vulkan else for_iree(on_older_architecture(target))
+    built = built_through_spirv(target) if vulkan else for_iree(on_older_architecture(target))
+    if vulkan and built.family.device != "vulkan":
+        raise TargetError(f"IREE drives {target.name} only through Metal: leave out --vulkan")
+    if not (built.is_for_iree or built.iree_target):
+        advice = "`kconfig emit --format wgsl` writes shaders for it"
+        raise TargetError(f"IREE has no target for {target.name}; {advice}")
+    return built
 
 
 class _Build:

@@ -179,8 +179,66 @@ func.func @f(%a: !a) -> !c {
   translation_info = #iree_codegen.translation_info<
     pipeline = #iree_gpu.spirv_pipeline<BaseVectorize> workgroup_size = [16, 1, 1]>>
 func.func @f(%a: tensor<34xf32>, %b: tensor<3xf32>, %c: tensor<32xf32>) -> tensor<32xf32> {
+  // expected-note @below {{BaseDistribute}}
   // expected-error @below {{adds onto data, which IREE 3.14 builds wrong in BaseVectorize}}
   %0 = linalg.conv_1d {compilation_info = #config}
     ins(%a, %b : tensor<34xf32>, tensor<3xf32>) outs(%c : tensor<32xf32>) -> tensor<32xf32>
   return %0 : tensor<32xf32>
+}
+
+// -----
+
+// BaseDistribute gives x to the rows, since the columns have one thread tile.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_codegen.lowering_config<tile_sizes = [[16, 1], [1, 1]]>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.spirv_pipeline<BaseDistribute> workgroup_size = [1, 16, 1]>>
+!a = tensor<32x32xf32>
+func.func @f(%a: !a, %b: !a, %c: !a) -> !a {
+  // expected-note @below {{the nearest legal config has workgroup_size = [16, 1, 1]}}
+  // expected-error @below {{has 16 threads on y, but no loop is shared along it}}
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !a) -> !a
+  return %0 : !a
+}
+
+// -----
+
+// With those threads on x, it is right.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_codegen.lowering_config<tile_sizes = [[16, 1], [1, 1]]>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.spirv_pipeline<BaseDistribute> workgroup_size = [16, 1, 1]>>
+!a = tensor<32x32xf32>
+func.func @f(%a: !a, %b: !a, %c: !a) -> !a {
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !a) -> !a
+  return %0 : !a
+}
+
+// -----
+
+// Copies of three elements a row.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_codegen.lowering_config<tile_sizes = [[4, 4, 3]]>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.spirv_pipeline<MatmulPromoteVectorize> workgroup_size = [4, 4, 1], {pipeline_depth = 1, store_stage = 1}>>
+!a = tensor<12x12xf32>
+func.func @f(%a: !a, %b: !a, %c: !a) -> !a {
+  // expected-warning @below {{[useless-staging]}}
+  // expected-warning @below {{an input's rows are no whole vectors of 128 bits}}
+  %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !a) -> !a
+  return %0 : !a
+}
+
+// -----
+
+// Two steps of f16 vectors, onto data.
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_codegen.lowering_config<tile_sizes = [[1], [0, 32]]>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.spirv_pipeline<SubgroupReduce> workgroup_size = [16, 1, 1]>>
+func.func @f(%a: tensor<4x64xf16>, %b: tensor<64xf16>, %c: tensor<4xf16>) -> tensor<4xf16> {
+  // expected-warning @below {{IREE fails to add several steps of f16 vectors onto data}}
+  %0 = linalg.matvec {compilation_info = #config}
+    ins(%a, %b : tensor<4x64xf16>, tensor<64xf16>) outs(%c : tensor<4xf16>) -> tensor<4xf16>
+  return %0 : tensor<4xf16>
 }
