@@ -7,8 +7,9 @@ model's host code and weights are never read.
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from kconfig.ir.source import Source
 from kconfig.ir.syntax.scanner import STRING
 
 _SYMBOL = rf"@(?:[\w$.-]+|{STRING})"
@@ -103,3 +104,15 @@ def _resources(text: str, model: str) -> str:
     found = (re.search(rf'^ +({re.escape(name)}: "[^"]*")', model, re.M) for name in names)
     entries = ", ".join(each[1] for each in found if each)
     return entries and f"\n{{-# dialect_resources: {{ builtin: {{ {entries} }} }} #-}}\n"
+
+
+def whole_executables(formed: Source) -> list[Executable]:
+    """With the constants that they hold, which their own compiles need."""
+    return [
+        replace(each, text=_whole(formed, each.text), resources=_whole(formed, each.resources))
+        for each in executables_in(formed.text)
+    ]
+
+
+def _whole(source: Source, part: str) -> str:
+    return b"".join(source.encoded(part)).decode(errors="surrogateescape")

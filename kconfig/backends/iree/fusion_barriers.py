@@ -41,7 +41,7 @@ def cuts_in(kernels: Iterable[LiftedKernel]) -> set[Cut]:
 def with_barriers(text: str, kernels: Iterable[LiftedKernel], cuts: Set[Cut]) -> str:
     """`text` is the model before dispatches are formed, and `kernels` were read from it."""
     ended: set[Operation] = set()
-    for group in (each.group for each in kernels):
+    for group in (each.group for each in kernels if not each.group.is_dispatch):
         nests = group.nests
         for op in (op for op in group.ops if op in nests and nests[op].reduction_loops):
             if Cut(*_size(nests[op]), "consumers") in cuts:

@@ -28,7 +28,7 @@ def why_no_candidates(kernel: Kernel) -> str | None:
     if has_producer(kernel):
         return "IREE's SPIR-V pipelines would compute its producer whole in each thread"
     if reorders_rows(kernel):
-        return "a consumer passes over its rows in another loop order; `kconfig build` unfuses it"
+        return "a consumer reorders its rows; `kconfig build` on the model's source unfuses them"
     if root.parallel_loops != tuple(range(len(root.parallel_loops))) or strays(kernel):
         return "its ops order their loops differently, and IREE gives them all the same tile lists"
     if stores_earlier_result(kernel):

@@ -8,15 +8,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from kconfig.backends.iree import fusion_barriers, split_reductions
 from kconfig.backends.iree.cache import BuildCache, default_folder
 from kconfig.backends.iree.compiler import IreeError
 from kconfig.backends.iree.executables import (
-    Executable,
-    executables_in,
     launch_counts,
+    whole_executables,
     with_executables,
 )
 from kconfig.backends.iree.flags import FlagError, Flags
@@ -31,12 +30,11 @@ from kconfig.ir.source import Source
 from kconfig.kernel.computation import CannotRunError
 from kconfig.passes import VerifyKernelConfig
 from kconfig.schedule.rules import UNSAFE_DEFAULT
-from kconfig.schedule.structure import StructureError
 from kconfig.targets.table import built_through_spirv, for_iree, on_older_architecture
 from kconfig.targets.target import ConfigFormat, Target, TargetError
-from kconfig.words import counted
 from kconfig.workflows.building.choice import DispatchChoice, Setting
 from kconfig.workflows.building.results import BuildError, BuiltModel, Dispatch, UnsoundFusionError
+from kconfig.workflows.building.rewrites import Rewrites
 from kconfig.workflows.configure import Answer, process
 from kconfig.workflows.errors import UnreadableError, UsageError
 
@@ -48,8 +46,6 @@ _SCHEDULED_LAUNCH = re.compile(r'^[ \t]*"?stream\.cmd\.dispatch\b', re.M)
 """Taken from the start again, a model with such launches loses them all without a word."""
 _LAUNCH_IN_BYTECODE = b"cmd.dispatch\0"
 _SCHEDULED = "stream"
-_LONG_SIZE = re.compile(r"[<x][0-9]{4,}x")
-"""Only an executable with such a tensor can have a reduction that is worth splitting."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +140,6 @@ class _Build:
         self._model, self._target, self._request = model, target, request
         self._stages, self._tell = stages, tell
         self._is_llvmgpu = target.config_format is ConfigFormat.LLVMGPU
-        self._cuts: set[fusion_barriers.Cut] = set()
         self.said: list[Diagnostic] = []
 
     def note(self, message: str) -> None:
@@ -164,7 +159,12 @@ class _Build:
             advice = f"put it on the output of {IreeStage.SOURCES.command}"
             message = f"IREE has dropped each {_PIN}; {advice}"
             self.said.append(Diagnostic(Level.WARNING, message))
-        built = self._rewritten(formed, record) if is_early else self._finish(formed, record)
+        finish, seconds = partial(self._finish, record=record), self._request.seconds
+        rewrites = Rewrites(
+            self._model.data, self._target, self._stages, record, seconds, self._lowered, finish
+        )
+        built = rewrites.build(formed) if is_early else finish(formed)
+        self.said += (Diagnostic(Level.NOTE, each) for each in rewrites.notes)
         if isinstance(record, RecordedWinners):
             self.note(record.summary())
         return built
@@ -210,81 +210,8 @@ class _Build:
         text, blobs = weights.set_aside(printed)
         return Source(self._model.source.name, text.decode(errors="surrogateescape"), blobs)
 
-    def _rewritten(self, formed: Source, record: Winners) -> BuiltModel:
-        """With long reductions split, and with those unfused whose dispatch has no sound build."""
-        said = list(self.said)
-        while True:
-            try:
-                split = self._with_splits(formed, record) if self._is_llvmgpu else None
-                built = split or self._finish(formed, record)
-                break
-            except UnsoundFusionError as error:
-                if error.cuts <= self._cuts:
-                    raise
-                self._cuts |= error.cuts
-                self.said = list(said)
-                try:
-                    formed = self._formed_from(self._early())
-                except RefusedError:
-                    raise error from None
-        for results, terms, side in sorted(self._cuts):
-            self.note(
-                f"a reduction of {terms} terms to {counted(results, 'result')} runs apart from "
-                f"its {side}, since they have no sound build together"
-            )
-        return built
-
-    def _early(self) -> Source:
-        """The model just before IREE forms dispatches."""
-        early = self._lowered(self._model.data, split_reductions.STAGE)
-        if not self._cuts:
-            return early
-        state = ModuleState(self._target if self._is_llvmgpu else None)
-        kernels = state.kernels(read(early).module)
-        text = fusion_barriers.with_barriers(early.text, kernels, self._cuts)
-        return replace(early, text=text)
-
-    def _formed_from(self, early: Source) -> Source:
-        data = b"".join(early.encoded(early.text))
-        return self._lowered(data, IreeStage.SOURCES, split_reductions.STAGE)
-
-    def _with_splits(self, formed: Source, record: Winners) -> BuiltModel | None:
-        """None where nothing is worth splitting, or the split model does not build."""
-        if not (lengths := self._part_lengths(formed, record)):
-            return None
-        mark = split_reductions.MarkSplits(lengths)
-        try:
-            early = self._early()
-            marked = replace(early, text=process(early, [mark], self._target).text)
-            if not mark.marked:
-                return None
-            built = self._finish(self._formed_from(marked), record)
-        except (RefusedError, BuildError) as error:
-            self.note(f"long reductions stay whole, as they do not build when split: {error}")
-            return None
-        for shape, length in mark.marked.items():
-            self.note(
-                f"a reduction of {shape.terms} terms is split into {shape.terms // length} parts, "
-                f"since its {shape.results} results cannot fill {self._target.name}"
-            )
-        return built
-
-    def _part_lengths(self, formed: Source, record: Winners) -> dict[split_reductions.Shape, int]:
-        """Ops are marked by their shape, so one that must stay whole speaks for all like it."""
-        lengths: dict[split_reductions.Shape, int] = {}
-        whole: set[split_reductions.Shape | None] = set()
-        for each in (e for e in _executables(formed) if _LONG_SIZE.search(e.text)):
-            with suppress(InputError, StructureError):  # Deciding the dispatch reports it.
-                module = read(Source("", each.text)).module
-                kernels = list(ModuleState(self._target).kernels(module))
-                lengths |= (own := split_reductions.part_lengths(kernels))
-                whole |= split_reductions.kept_whole(kernels, record)
-                if own and self._stages.is_set_by_spec(each, self._request.seconds):
-                    whole.update(own)
-        return {shape: length for shape, length in lengths.items() if shape not in whole}
-
     def _finish(self, formed: Source, record: Winners) -> BuiltModel:
-        executables = _executables(formed)
+        executables = whole_executables(formed)
         request, launches = self._request, launch_counts(formed.text)
         requested = self._requested(executables[0].text) if executables else None
         setting = Setting(
@@ -336,18 +263,6 @@ class _Build:
             cuts = {cut for each in unsound for cut in each.cuts}
             raise UnsoundFusionError(cuts, *unsound[0].diagnostics)
         return [future.result() for future in futures]
-
-
-def _executables(formed: Source) -> list[Executable]:
-    """With the constants that they hold, which their own compiles need."""
-    return [
-        replace(each, text=_whole(formed, each.text), resources=_whole(formed, each.resources))
-        for each in executables_in(formed.text)
-    ]
-
-
-def _whole(source: Source, part: str) -> str:
-    return b"".join(source.encoded(part)).decode(errors="surrogateescape")
 
 
 def _processors() -> int:
