@@ -14,7 +14,7 @@ from kconfig.ir.file_target import (
     unlisted_names,
 )
 from kconfig.ir.ops import all_ops, op_name, op_offset
-from kconfig.targets.table import find_target, named_target
+from kconfig.targets.table import find_target, named_target, on_older_architecture
 from kconfig.targets.target import Target
 
 DEFAULT_TARGET = "gfx942"
@@ -41,6 +41,8 @@ class TargetChoice:
         if self.requested and stated and all(t.arch != self.requested.arch for t in stated):
             own = " and ".join(dict.fromkeys(target.arch for target in stated))
             asked = f"the target {self.requested.name} is {self.requested.arch}"
+            if on_older_architecture(self.requested).arch == own:
+                asked += f"; give --target {own}, or plan for the card with `kconfig build`"
             holder = next(iter(stated.values()))
             raise InputError(f"the file is for {own}, but {asked}", op_offset(holder))
 

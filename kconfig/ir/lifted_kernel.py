@@ -64,6 +64,7 @@ class LiftedKernel:
             has_paged_inputs=group.has_paged_inputs,
             parts=group.parts,
             row_offsets=row_offsets(group) if is_spirv else frozenset(),
+            is_on_buffers=is_spirv and group.is_dispatch and not self.root.results,
             most_terms=self._most_terms(),
             has_wrapping_bound=any(facts.wraps for facts in self.size_facts.values()),
             stays_named=self.target.is_for_iree and dispatch_formation.stays_named(group),

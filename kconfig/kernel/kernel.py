@@ -58,6 +58,8 @@ class Kernel:
     """Whether a dynamic size's promised limit is 2^63 or more."""
     row_offsets: frozenset[tuple[int, int]] = frozenset()
     """For SPIR-V: where loads or stores begin within longer rows, and those rows' lengths."""
+    is_on_buffers: bool = False
+    """For SPIR-V: whether it is on memrefs, as IREE's own copies are once they have a config."""
     stays_named: bool = False
     """Whether IREE generates the root's code from its named form, and not from a generic."""
     has_paged_inputs: bool = False

@@ -22,6 +22,8 @@ class Family:
     """The family of the same GPUs under Vulkan, where that is another."""
     most_shared_bytes: int = 0
     """What the API lets a workgroup have, where that is less than some GPUs do."""
+    workgroups_per_axis: int = 0
+    """What the API allows, where a target's own figure is the lower one of WebGPU and IREE."""
     arch_prefix: str = ""
     arch_number: str = ""
     """A pattern for what follows the prefix in an architecture's name."""

@@ -116,7 +116,9 @@ class Target:
         """The same GPU as IREE drives it through Vulkan, or if it is Apple's, through Metal."""
         family = families()[self.family.through_spirv or self.family.name]
         shared = min(self.shared_bytes, family.most_shared_bytes or self.shared_bytes)
-        return replace(self, iree_codegen=False, is_spirv=True, family=family, shared_bytes=shared)
+        own = replace(self, iree_codegen=False, is_spirv=True, family=family, shared_bytes=shared)
+        count = family.workgroups_per_axis
+        return replace(own, max_workgroup_count=(count, count, count)) if count else own
 
     @property
     def subgroup_size(self) -> int:

@@ -63,6 +63,16 @@ func.func @main(%packed: !packed, %x: tensor<2048xf32>) -> !y {
   return %y : !y
 }
 """
+PADDED = """
+func.func @main(%x: tensor<3x512x512xf32>) -> tensor<3x514x514xf32> {
+  %zero = arith.constant 0.0 : f32
+  %y = tensor.pad %x low[0, 1, 1] high[0, 1, 1] {
+  ^bb0(%i: index, %j: index, %k: index):
+    tensor.yield %zero : f32
+  } : tensor<3x512x512xf32> to tensor<3x514x514xf32>
+  return %y : tensor<3x514x514xf32>
+}
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -99,6 +109,17 @@ def test_a_window_onto_data(needs_adapter):
     )
     patches = np.lib.stride_tricks.sliding_window_view(image, (3, 3), (1, 2))
     np.testing.assert_array_equal(y, data + np.einsum("nhwcij,ijc->nhwc", patches, window))
+
+
+def test_a_copy_whose_default_grid_is_too_large(needs_adapter):
+    built, (x,), y = on_llvmpipe(PADDED, (3, 512, 512))
+    assert "grid-limit" in built.dispatches[0].reason
+    np.testing.assert_array_equal(y, np.pad(x, ((0, 0), (1, 1), (1, 1))))
+
+
+def test_metal_has_no_limit_of_65535_workgroups():
+    (dispatch,) = kconfig.build(PADDED.replace("3x", "64x"), target="apple").dispatches
+    assert dispatch.chosen == "iree"
 
 
 def test_a_default_with_too_many_threads_is_not_kept():

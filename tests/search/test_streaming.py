@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.search.cost.streaming import StreamingEstimate
 from kconfig.targets.table import named_target
@@ -91,8 +92,58 @@ def test_a_step_past_the_row_of_a_producer_draws_a_warning(step: int, rules: lis
     assert compare.rules_in(result, Level.WARNING) == rules
 
 
-@pytest.mark.parametrize("seed", [3000015, 3000077, 3000095, 3000112])
+@pytest.mark.parametrize("seed", [3000015, 3000077, 3000095, 3000112, 1300233, 1300647])
 def test_picks_that_iree_failed_on_are_built_and_right(seed: int, needs_iree: None) -> None:
     line, faults = conformance.check_random(seed)
     assert faults == []
     assert "skipped" not in line
+
+
+@pytest.mark.parametrize("terms", [11008, 5632, 18944])
+@pytest.mark.parametrize("name", ["mi300x", "a100"])
+def test_a_row_with_a_large_prime_factor_is_still_loaded_wide(name: str, terms: int) -> None:
+    text = programs.with_config(programs.matmul(1, 4096, terms, ("f16", "f32"), transposed=True))
+    (plan,) = compare.configured_plans(compare.configure(text, named_target(name))).values()
+    assert plan.tiling.vector[-1] >= 4
+
+
+INT4_MATVEC = """
+!packed = tensor<4096xGROUPSx128xi4>
+!scales = tensor<4096xGROUPSxf16>
+!wide = tensor<4096xGROUPSx128xf16>
+!x = tensor<GROUPSx128xf16>
+!y = tensor<4096xf16>
+#all = affine_map<(n, g, k) -> (n, g, k)>
+func.func @f(%packed: !packed, %scales: !scales, %x: !x) -> !y {
+  %room = tensor.empty() : !wide
+  %wide = linalg.generic {indexing_maps = [#all, affine_map<(n, g, k) -> SCALES>, #all],
+      iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%packed, %scales : !packed, !scales) outs(%room : !wide) {
+  ^bb0(%weight: i4, %scale: f16, %unused: f16):
+    %float = arith.sitofp %weight : i4 to f16
+    %scaled = arith.mulf %float, %scale : f16
+    linalg.yield %scaled : f16
+  } -> !wide
+  %zero = arith.constant 0.0 : f16
+  %empty = tensor.empty() : !y
+  %start = linalg.fill ins(%zero : f16) outs(%empty : !y) -> !y
+  %y = linalg.contract
+    indexing_maps = [#all, affine_map<(n, g, k) -> (g, k)>, affine_map<(n, g, k) -> (n)>]
+    ins(%wide, %x : !wide, !x) outs(%start : !y) -> !y
+  return %y : !y
+}"""
+BY_GROUP = INT4_MATVEC.replace("SCALES", "(n, g)")
+BY_ROW = INT4_MATVEC.replace("SCALES", "(n)").replace("4096xGROUPSxf16", "4096xf16")
+
+
+@pytest.mark.parametrize("text", [BY_GROUP, BY_ROW], ids=["scales by group", "scales by row"])
+@pytest.mark.parametrize("name", ["mi300x", "a100"])
+def test_int4_weights_in_86_groups_are_loaded_in_words(
+    name: str, text: str, needs_iree: None
+) -> None:
+    target = named_target(name)
+    dispatches = compiler.compile_to("executable-sources", text.replace("GROUPS", "86"), target)
+    result = compare.configure(dispatches, target)
+    (plan,) = compare.configured_plans(result).values()
+    (built,) = compiler.build(result.text, target, compare.FROM_DISPATCHES)
+    assert plan.tiling.vector[-1] % 8 == 0 and not built.scratch_bytes

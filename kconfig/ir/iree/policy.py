@@ -44,7 +44,9 @@ def why_left_alone(lifted: LiftedKernel) -> Skip | None:
     stage = next_stage(lifted)
     if rewrite := _unforeseen_rewrite(lifted):
         return Skip(SkipCause.AWAITS_REWRITE, f"{rewrite}; {stage.advice} instead", stage)
-    if group.is_dispatch and not lifted.root.results:
+    is_lone_copy = len(group.siblings) == 1 and not root.reduction_loops
+    is_configurable = lifted.root.results or (lifted.kernel.is_on_buffers and is_lone_copy)
+    if group.is_dispatch and not is_configurable:
         why = "it is on buffers, and IREE's pipelines for these configs work on tensors"
         return Skip(SkipCause.UNREAD, why)
     if group.is_dispatch or lifted.kernel.requests.pins_anything or lifted.kernel.requests.splits:

@@ -39,6 +39,10 @@ _WASTE_POWER = 2
 """A needless sector costs twice: it is moved, and it displaces another from the cache."""
 _IDLE_POWER = 1 / 8
 """Half the units cost 9%, which decides where the busiest unit has the same work either way."""
+_FULL_LOAD_BITS = 64
+_NARROW_POWER = 1 / 4
+"""A lane needs loads this wide along a row to keep enough bytes in flight. Those of one f16 cost
+41% more, which outweighs the further subgroups that they let a row have."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class _Traffic:
     sectors: Floats
     needed: Floats
     """The sectors that would do if each were used whole."""
+    narrow: Floats
+    """The needed sectors, each counted as often as its loads are too narrow."""
     line_bytes: Floats
     instructions: Floats
     """Of one thread."""
@@ -88,7 +94,7 @@ class StreamingEstimate(Estimate):
 
     @cached_property
     def _waste(self) -> Floats:
-        """A schedule that wastes sectors, lanes or units must promise this much more."""
+        """A schedule that wastes sectors, loads, lanes or units must promise this much more."""
         plan, tiling, traffic = self.plan, self.plan.tiling, self._traffic
         nest = tiling.nest
         shared = nest.parallel_loops if tiling.loops_over_edges else range(nest.rank)
@@ -98,6 +104,7 @@ class StreamingEstimate(Estimate):
         if plan.kernel.kind is Kind.CONTRACTION:  # Threads with few rows load the vector too often.
             once = unique_bytes(plan.kernel) * plan.kernel.parts * 8 / _SECTOR_BITS
             excess = excess * np.maximum(traffic.needed * self.workgroups / once, 1)
+        waste = waste * (traffic.narrow / traffic.needed) ** _NARROW_POWER
         factor: Floats = waste * excess**_WASTE_POWER * self._idleness**_IDLE_POWER
         return factor
 
@@ -199,6 +206,7 @@ class StreamingEstimate(Estimate):
         return _Traffic(
             sum((one.sectors for one in each), 1e-9),  # An op may touch no memory at all.
             sum((one.needed for one in each), 1e-9),
+            sum((one.narrow for one in each), 1e-9),
             sum(one.line_bytes for one in each),
             sum(one.instructions for one in each),
         )
@@ -229,9 +237,12 @@ class StreamingEstimate(Estimate):
         touches = issues * subgroups * inside
         needed = np.maximum(rows * across * width * bits / _SECTOR_BITS, 1)
         is_masked = any_of(map(tiling.needs_mask, loops))
+        is_along_row = last in tiling.nest.reduction_loops and not tiling.loops_over_edges
+        shortfall = np.maximum(_FULL_LOAD_BITS / (width * bits), 1) if is_along_row else 1.0
         return _Traffic(
             touches * rows * in_row,
             touches * needed,
+            touches * needed * shortfall,
             times * inside * line_bytes(self.plan, operand),
             issues * _ACCESS_INSTRUCTIONS * (1 + is_masked),
         )

@@ -185,6 +185,11 @@ def check_distributed(plan: LaunchPlan, strategy: BaseDistribute) -> Iterator[Ve
         "IREE 3.14 cannot compile it",
         count=shared,
     )
+    yield rules.FRAGILE_CONFIG.broken_if(
+        (coverage.updates_data(kernel) and not kernel.stores_root)
+        & (product(tiling.share[loop] for loop in kernel.root.parallel_loops) > 1),
+        "the op adds onto a copy of its data, which IREE fails to make for thread tiles above 1",
+    )
     strays = [*coverage.strays(kernel, fills=True), *coverage.strays(kernel)]
     yield rules.FILL_RACE.broken_if(
         any(not is_zero(strategy.thread[loop]) for loop in strays) & (plan.threads > 1),
@@ -266,13 +271,14 @@ def vectorized_candidates(kernel: Kernel, target: Target) -> Iterator[Schedule]:
 
 def distributed_candidates(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     if not coverage.why_no_candidates(kernel) and _suits_plain_loops(kernel):
-        yield from _candidates(BaseDistribute, kernel, target, single=True)
+        # A large copy needs several elements a thread to stay within the grid.
+        yield from _candidates(BaseDistribute, kernel, target, single=not kernel.is_on_buffers)
 
 
 def _suits_plain_loops(kernel: Kernel) -> bool:
-    """An op that BaseVectorize gets wrong, or an elementwise one that it cannot vectorise."""
+    """An op that BaseVectorize cannot take, or an elementwise one that it cannot vectorise."""
     nest = kernel.root
-    if coverage.slides_onto_data(kernel):
+    if coverage.slides_onto_data(kernel) or kernel.is_on_buffers:
         return True
     return not (nest.reduction_loops or kernel.fused or coverage.is_vectorizable(nest))
 

@@ -5,6 +5,7 @@ Each was found by executing what IREE built, and is tested in that way.
 
 from collections.abc import Iterator
 
+from kconfig.kernel.accesses import accesses
 from kconfig.kernel.nest import Index
 from kconfig.kernel.roles import ignores_zeros_on, sums_float_products, window_loops
 from kconfig.schedule import rules
@@ -121,6 +122,16 @@ def check_padded_result(plan: LaunchPlan, strategy: TileAndFuse) -> Verdict:
         start="a fill that is not 0" if kernel.starts_from_fill else "data",
         remedy=" without convert_acc_gemm"
         * (not (kernel.starts_from_fill or kernel.starts_from_producer)),
+    )
+
+
+def check_transposed_store(plan: LaunchPlan, strategy: TileAndFuse) -> Verdict:
+    kernel = plan.kernel
+    stored = (each.operand.loops[-1:] for each in accesses(kernel) if each.is_store)
+    is_transposed = any(last != kernel.root.outputs[0].loops[-1:] for last in stored)
+    return rules.FRAGILE_CONFIG.broken_if(
+        _is_result_padded(plan.tiling, strategy) & (strategy.implicit_gemm and is_transposed),
+        "a consumer transposes the padded result of a convolution: IREE 3.14 often fails on that",
     )
 
 

@@ -19,6 +19,7 @@ from kconfig.strategies.tile_and_fuse.faults import (
     check_patch_order,
     check_pieces,
     check_promoted_result,
+    check_transposed_store,
     check_unfused_copy,
 )
 from kconfig.strategies.tile_and_fuse.strategy import TileAndFuse
@@ -36,6 +37,7 @@ def check_tile_and_fuse(plan: LaunchPlan, strategy: TileAndFuse) -> Iterator[Ver
         yield from _check_intrinsic_tiles(plan, strategy)
         yield from _check_intrinsic_quirks(plan, strategy)
         yield check_padded_result(plan, strategy)
+        yield check_transposed_store(plan, strategy)
         yield check_promoted_result(plan, strategy)
         yield check_unfused_copy(plan, strategy)
     else:

@@ -8,6 +8,7 @@ from math import prod
 
 import numpy as np
 
+from kconfig.kernel.accesses import accesses
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
 from kconfig.kernel.roles import Matmul, attention_matmuls, is_twin_product, matmul_of, window_loops
@@ -40,6 +41,7 @@ _ATTENTION_SUBGROUPS = 1, 2, 3, 4, 5, 6, 8
 """Heads of 96 or 80 can be copied to shared memory only by a multiple of 3 or 5 threads."""
 _MOST_UNROLLED = 256
 """A lane's products for one step's scores. At 560 in bf16, LLVM takes over a minute for gfx1100."""
+_WORD_BITS = 32
 _MOST_KEY_ELEMENTS = 32
 """Of a lane in a step, where they are masked or used once. With 128 a decode step spills."""
 
@@ -121,7 +123,8 @@ def with_lanes(kernel: Kernel, target: Target) -> Iterator[Schedule]:
         # IREE masks a parallel loop through scratch memory; TileAndFuse does that better.
         ragged = any_of((nest.extents[d] or 1) % tiles.tile[d] != 0 for d in nest.parallel_loops)
         whole = np.broadcast_to(negate(ragged), np.shape(tiles.thread_count))
-        tiles = select(tiles, np.flatnonzero(whole))
+        wide = whole & _loads_whole_words(kernel, tiles)
+        tiles = select(tiles, np.flatnonzero(wide if wide.any() else whole))
     if nest.form is Form.ATTENTION and not kernel.requests.pins_anything:
         suits = _suits_attention(nest, tiles, target)
         tiles = select(tiles, np.flatnonzero(np.broadcast_to(suits, np.shape(tiles.thread_count))))
@@ -144,6 +147,13 @@ def with_lanes(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     # For partial results IREE pads neither attention without a mask nor a named op.
     if stages or kernel.stays_named:
         yield replace(schedule, strategy=replace(strategy, partial=False))
+
+
+def _loads_whole_words(kernel: Kernel, tiles: ThreadTiles) -> Mask:
+    """Of elements below a byte. IREE picks single ones out of their bytes in scratch memory."""
+    packed = (a.operand for a in accesses(kernel) if 1 < a.operand.element.bits < 8)
+    widths = (tiles.share[o.loops[-1]] * o.element.bits for o in packed if o.loops)
+    return negate(any_of(width % _WORD_BITS != 0 for width in widths))
 
 
 def _suits_attention(nest: LoopNest, tiles: ThreadTiles, target: Target) -> Mask:

@@ -6,6 +6,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 
+from kconfig.kernel.accesses import accesses
 from kconfig.kernel.nest import Form, Operand
 from kconfig.kernel.roles import attention_matmuls, is_twin_product, matmul_of, window_loops
 from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, product, total
@@ -110,6 +111,19 @@ def _check_masks(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdi
             tile=tiling.stated[loop] if not is_zero(tiling.stated[loop]) else tiling.tile[loop],
             rounded=lambda d=loop: _describe_rounding(tiling, d),
         )
+    if tiling.intrinsic and (matmul := matmul_of(nest)) and matmul.inner_loops:
+        m, n, k = matmul.inner_loops
+        is_cube = (tiling.tile[m] == tiling.tile[n]) & (tiling.tile[n] == tiling.tile[k])
+        yield FRAGILE_CONFIG.broken_if(
+            masked[m] & masked[n] & is_cube,
+            "rows and columns need masks, and all three tiles are equal" + _OFTEN_FAILS,
+        )
+    packed = (a.operand for a in accesses(plan.kernel) if 1 < a.operand.element.bits < 8)
+    yield FRAGILE_CONFIG.broken_if(
+        any_of(masked[loop] for operand in packed for loop in operand.loops)
+        & (plan.target.family.device == "cuda"),
+        "elements below a byte are loaded under a mask" + _OFTEN_FAILS,
+    )
     yield FRAGILE_CONFIG.broken_if(
         plan.kernel.has_paged_inputs and bool(tiling.staged),
         "an input in shared memory is gathered from pages" + _OFTEN_FAILS,

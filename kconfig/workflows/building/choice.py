@@ -138,7 +138,9 @@ class DispatchChoice:
         # Later, attention carries a state of IREE's own, which kconfig cannot check.
         has_attention = any(each.kind == Kind.ATTENTION for each in written.outcomes)
         later = self._default.compiled.configured
-        if _advises_later(written) and not has_attention and later:
+        # A copy has no op until IREE gives it a config.
+        is_unsound_copy = self._verifier_fault and not written.outcomes
+        if (_advises_later(written) or is_unsound_copy) and not has_attention and later:
             return Candidates(later, IreeStage.CONFIGURATIONS, self._setting.requested)
         return early
 
