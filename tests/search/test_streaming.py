@@ -92,7 +92,9 @@ def test_a_step_past_the_row_of_a_producer_draws_a_warning(step: int, rules: lis
     assert compare.rules_in(result, Level.WARNING) == rules
 
 
-@pytest.mark.parametrize("seed", [3000015, 3000077, 3000095, 3000112, 1300233, 1300647])
+@pytest.mark.parametrize(
+    "seed", [3000015, 3000077, 3000095, 3000112, 1300233, 1300647, 1400060, 1400952]
+)
 def test_picks_that_iree_failed_on_are_built_and_right(seed: int, needs_iree: None) -> None:
     line, faults = conformance.check_random(seed)
     assert faults == []

@@ -35,6 +35,7 @@ _FILL_BITS = 128
 """What each thread writes of a fill that IREE lays out by itself (DerivedConfigUtils.cpp)."""
 _LARGEST_VECTOR = 64
 """Elements of a piece beyond which IREE loops over its rows (TileLargeTensors.cpp)."""
+_BATCHED_MATRIX_LOOPS = 3
 
 
 def check_padded_terms(plan: LaunchPlan, strategy: TileAndFuse) -> Iterator[Verdict]:
@@ -129,9 +130,11 @@ def check_transposed_store(plan: LaunchPlan, strategy: TileAndFuse) -> Verdict:
     kernel = plan.kernel
     stored = (each.operand.loops[-1:] for each in accesses(kernel) if each.is_store)
     is_transposed = any(last != kernel.root.outputs[0].loops[-1:] for last in stored)
+    # It has been seen only where an image's sides are loops of their own.
+    has_sides = strategy.implicit_gemm or len(kernel.root.parallel_loops) > _BATCHED_MATRIX_LOOPS
     return rules.FRAGILE_CONFIG.broken_if(
-        _is_result_padded(plan.tiling, strategy) & (strategy.implicit_gemm and is_transposed),
-        "a consumer transposes the padded result of a convolution: IREE 3.14 often fails on that",
+        _is_result_padded(plan.tiling, strategy) & (has_sides and is_transposed),
+        "a consumer transposes the padded result: IREE 3.14 often fails on that",
     )
 
 

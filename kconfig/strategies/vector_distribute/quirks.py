@@ -41,7 +41,9 @@ def check_quirks(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdi
         any_of(tiling.tile[loop] != 1 for loop in windows),
         "a window loop has a tile other than 1" + _OFTEN_FAILS,
     )
-    is_channels_first = bool(windows) and nest.inputs[0].indices[-1].plain_loop is None
+    last = nest.inputs[0].indices[-1].plain_loop if windows else None
+    is_batch_last = tiling.intrinsic is not None and last in nest.parallel_loops
+    is_channels_first = bool(windows) and (last is None or is_batch_last)
     yield FRAGILE_CONFIG.broken_if(
         any_of(map(tiling.needs_mask, nest.parallel_loops if is_channels_first else ())),
         "the image has its channels first, and the tiles need a mask" + _OFTEN_FAILS,
