@@ -149,3 +149,42 @@ def test_int4_weights_in_86_groups_are_loaded_in_words(
     (plan,) = compare.configured_plans(result).values()
     (built,) = compiler.build(result.text, target, compare.FROM_DISPATCHES)
     assert plan.tiling.vector[-1] % 8 == 0 and not built.scratch_bytes
+
+
+def test_a_strided_window_that_is_stored_transposed_keeps_its_intrinsic(needs_iree: None) -> None:
+    text = """
+    !image = tensor<64x301xf16>
+    !filter = tensor<64x64x3xf16>
+    !y = tensor<64x150xf32>
+    !turned = tensor<150x64xf32>
+    func.func @f(%image: !image, %filter: !filter, %bias: !turned) -> !turned {
+      %zero = arith.constant 0.0 : f32
+      %empty = tensor.empty() : !y
+      %start = linalg.fill ins(%zero : f32) outs(%empty : !y) -> !y
+      %y = linalg.generic {indexing_maps = [affine_map<(f, w, c, x) -> (c, w * 2 + x)>,
+          affine_map<(f, w, c, x) -> (f, c, x)>, affine_map<(f, w, c, x) -> (f, w)>],
+          iterator_types = ["parallel", "parallel", "reduction", "reduction"]}
+          ins(%image, %filter : !image, !filter) outs(%start : !y) {
+      ^bb0(%a: f16, %b: f16, %sum: f32):
+        %wide_a = arith.extf %a : f16 to f32
+        %wide_b = arith.extf %b : f16 to f32
+        %product = arith.mulf %wide_a, %wide_b : f32
+        %next = arith.addf %sum, %product : f32
+        linalg.yield %next : f32
+      } -> !y
+      %room = tensor.empty() : !turned
+      %turned = linalg.generic {indexing_maps = [affine_map<(f, w) -> (f, w)>,
+          affine_map<(f, w) -> (w, f)>, affine_map<(f, w) -> (w, f)>],
+          iterator_types = ["parallel", "parallel"]}
+          ins(%y, %bias : !y, !turned) outs(%room : !turned) {
+      ^bb0(%a: f32, %b: f32, %unused: f32):
+        %sum = arith.addf %a, %b : f32
+        linalg.yield %sum : f32
+      } -> !turned
+      return %turned : !turned
+    }"""
+    target = named_target("mi300x")
+    result = compare.configure(compiler.compile_to("executable-sources", text, target), target)
+    (plan,) = compare.configured_plans(result).values()
+    assert plan.tiling.intrinsic
+    assert execute(result.text, target).status is Status.RIGHT

@@ -88,7 +88,7 @@ def side_by_side(runs: int, *commands: list[str]) -> list[Cost]:
 
 
 def _configure(path: Path) -> list[str]:
-    return [find_tool("kconfig-opt"), "--kernel-config", str(path)]
+    return [str(Path(sys.executable).with_name("kconfig-opt")), "--kernel-config", str(path)]
 
 
 def _judged(what: str, figure: float, most: float) -> bool:

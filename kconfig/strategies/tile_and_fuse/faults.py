@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from kconfig.kernel.accesses import accesses
 from kconfig.kernel.nest import Index
-from kconfig.kernel.roles import ignores_zeros_on, sums_float_products, window_loops
+from kconfig.kernel.roles import ignores_zeros_on, matmul_of, sums_float_products, window_loops
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import (
     Ints,
@@ -35,7 +35,6 @@ _FILL_BITS = 128
 """What each thread writes of a fill that IREE lays out by itself (DerivedConfigUtils.cpp)."""
 _LARGEST_VECTOR = 64
 """Elements of a piece beyond which IREE loops over its rows (TileLargeTensors.cpp)."""
-_BATCHED_MATRIX_LOOPS = 3
 
 
 def check_padded_terms(plan: LaunchPlan, strategy: TileAndFuse) -> Iterator[Verdict]:
@@ -127,14 +126,14 @@ def check_padded_result(plan: LaunchPlan, strategy: TileAndFuse) -> Verdict:
 
 
 def check_transposed_store(plan: LaunchPlan, strategy: TileAndFuse) -> Verdict:
-    kernel = plan.kernel
-    stored = (each.operand.loops[-1:] for each in accesses(kernel) if each.is_store)
-    is_transposed = any(last != kernel.root.outputs[0].loops[-1:] for last in stored)
-    # It has been seen only where an image's sides are loops of their own.
-    has_sides = strategy.implicit_gemm or len(kernel.root.parallel_loops) > _BATCHED_MATRIX_LOOPS
+    kernel, matmul = plan.kernel, matmul_of(plan.kernel.root)
+    inner = (matmul and matmul.inner_loops) or ()
+    stored = (each.operand.loops for each in accesses(kernel) if each.is_store)
+    rows = {loops[-1] for loops in stored if loops} - set(kernel.root.outputs[0].loops[-1:])
     return rules.FRAGILE_CONFIG.broken_if(
-        _is_result_padded(plan.tiling, strategy) & (has_sides and is_transposed),
-        "a consumer transposes the padded result: IREE 3.14 often fails on that",
+        _is_result_padded(plan.tiling, strategy) & bool(rows - set(inner)),
+        "a consumer stores the padded result along a loop that is not the intrinsic's: IREE 3.14 "
+        "often fails on that",
     )
 
 
