@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import kconfig
-from kconfig.backends.iree.compiler import find_tool
 from kconfig.search.choose import choose
 from kconfig.targets.table import named_target
 from tools.checks import compare
@@ -87,8 +86,13 @@ def side_by_side(runs: int, *commands: list[str]) -> list[Cost]:
     ]
 
 
+def _command(name: str) -> str:
+    """As users run it. IREE's commands start Python too, before its own program."""
+    return str(Path(sys.executable).with_name(name))
+
+
 def _configure(path: Path) -> list[str]:
-    return [str(Path(sys.executable).with_name("kconfig-opt")), "--kernel-config", str(path)]
+    return [_command("kconfig-opt"), "--kernel-config", str(path)]
 
 
 def _judged(what: str, figure: float, most: float) -> bool:
@@ -98,7 +102,9 @@ def _judged(what: str, figure: float, most: float) -> bool:
 
 def dispatches(path: Path, runs: int) -> bool:
     stage = [compare.FROM_DISPATCHES, "--compile-to=executable-configurations"]
-    ours, theirs = side_by_side(runs, _configure(path), [find_tool(), *stage, str(path)])
+    ours, theirs = side_by_side(
+        runs, _configure(path), [_command("iree-compile"), *stage, str(path)]
+    )
     print(f"{path.name}: kconfig-opt {ours}; iree-compile {theirs}")
     fast = _judged("time ratio", ours.seconds / theirs.seconds, _MOST_DISPATCHES_RATIO)
     return _judged("megabytes", ours.megabytes, _MOST_DISPATCHES_MEGABYTES) and fast
@@ -123,7 +129,7 @@ def weights(folder: Path, megabytes: int, runs: int) -> bool:
         with path.open("w", encoding="utf-8", newline="\r\n") as file:
             file.writelines(large_inputs.model(megabytes, form))
         size = path.stat().st_size / 1e6
-        peer = [find_tool("iree-opt"), str(path)]
+        peer = [_command("iree-opt"), str(path)]
         ours, theirs = side_by_side(min(runs, _WEIGHTS_RUNS), _configure(path), peer)
         print(f"{size:.0f} MB of {form} weights: kconfig-opt {ours}; iree-opt {theirs}")
         met &= _judged("time ratio", ours.seconds / theirs.seconds, _MOST_WEIGHTS_RATIO)

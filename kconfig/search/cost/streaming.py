@@ -238,7 +238,9 @@ class StreamingEstimate(Estimate):
         needed = np.maximum(rows * across * width * bits / _SECTOR_BITS, 1)
         is_masked = any_of(map(tiling.needs_mask, loops))
         is_along_row = last in tiling.nest.reduction_loops and not tiling.loops_over_edges
-        shortfall = np.maximum(_FULL_LOAD_BITS / (width * bits), 1) if is_along_row else 1.0
+        is_shared = set(loops).isdisjoint(tiling.nest.parallel_loops) and tiling.nest.parallel_loops
+        is_streamed = is_along_row and not is_shared  # A matvec's vector stays in the cache.
+        shortfall = np.maximum(_FULL_LOAD_BITS / (width * bits), 1) if is_streamed else 1.0
         return _Traffic(
             touches * rows * in_row,
             touches * needed,
