@@ -49,6 +49,10 @@ def accesses(kernel: Kernel) -> tuple[Access, ...]:
     )
 
 
+def operands_below_a_byte(kernel: Kernel) -> list[Operand]:
+    return [each.operand for each in accesses(kernel) if each.operand.element.is_below_a_byte]
+
+
 def _by_root_loops(operand: Operand, loops: tuple[int | None, ...]) -> Operand:
     """Dimensions along no loop of the root are left out."""
     kept = [

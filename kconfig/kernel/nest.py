@@ -21,6 +21,11 @@ class Element:
         return self.name.startswith(("f", "bf", "tf"))
 
     @property
+    def is_below_a_byte(self) -> bool:
+        """An i1 is not: it takes a whole byte."""
+        return 1 < self.bits < 8
+
+    @property
     def bytes(self) -> int:
         """Bytes that one element takes in an unpacked buffer."""
         return -(-self.bits // 8)

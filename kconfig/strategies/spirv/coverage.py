@@ -21,7 +21,7 @@ def why_no_candidates(kernel: Kernel) -> str | None:
     root, operands = kernel.root, [o for op in (kernel.root, *kernel.fused) for o in op.operands]
     if why := why_unmodelled(kernel):
         return why
-    if any(1 < operand.element.bits < 8 for operand in operands):
+    if any(operand.element.is_below_a_byte for operand in operands):
         return "kconfig has no model of how IREE's SPIR-V pipelines unpack elements below a byte"
     if not root.rank:
         return "it has no loop to lay over threads"

@@ -213,15 +213,15 @@ def _axes(plan: LaunchPlan, strategy: _ByThreads) -> dict[int, Ints]:
 
     In BaseVectorize such a loop takes its axis with it. In BaseDistribute the next loop gets it.
     """
-    tiling, axes = plan.tiling, {}
+    tiling, axes, hands_on = plan.tiling, {}, isinstance(strategy, BaseDistribute)
     following: Ints = 0
     tiled = [d for d in tiling.nest.parallel_loops if not is_zero(strategy.thread[d])]
     for loop in reversed(tiled):
         is_folded = tiling.workers[loop] == 1
-        if isinstance(strategy, BaseDistribute):
+        if hands_on:
             is_folded = is_folded & negate(tiling.varies(loop))
         axes[loop] = where(is_folded, -1, following)
-        following = following + where(is_folded & isinstance(strategy, BaseDistribute), 0, 1)
+        following = following + where(is_folded & hands_on, 0, 1)
     return axes
 
 

@@ -8,11 +8,12 @@ from math import prod
 
 import numpy as np
 
-from kconfig.kernel.accesses import accesses
+from kconfig.kernel.accesses import operands_below_a_byte
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
 from kconfig.kernel.roles import Matmul, attention_matmuls, is_twin_product, matmul_of, window_loops
 from kconfig.schedule.arrays import Ints, Mask, Sizes, any_of, negate, product, select
+from kconfig.schedule.registers import REGISTER_BYTES
 from kconfig.schedule.request_rules import pinned_tiles
 from kconfig.schedule.schedule import Schedule
 from kconfig.schedule.tiling import assumed
@@ -41,7 +42,6 @@ _ATTENTION_SUBGROUPS = 1, 2, 3, 4, 5, 6, 8
 """Heads of 96 or 80 can be copied to shared memory only by a multiple of 3 or 5 threads."""
 _MOST_UNROLLED = 256
 """A lane's products for one step's scores. At 560 in bf16, LLVM takes over a minute for gfx1100."""
-_WORD_BITS = 32
 _MOST_KEY_ELEMENTS = 32
 """Of a lane in a step, where they are masked or used once. With 128 a decode step spills."""
 
@@ -151,9 +151,9 @@ def with_lanes(kernel: Kernel, target: Target) -> Iterator[Schedule]:
 
 def _loads_whole_words(kernel: Kernel, tiles: ThreadTiles) -> Mask:
     """Of elements below a byte. IREE picks single ones out of their bytes in scratch memory."""
-    packed = (a.operand for a in accesses(kernel) if 1 < a.operand.element.bits < 8)
+    packed = operands_below_a_byte(kernel)
     widths = (tiles.share[o.loops[-1]] * o.element.bits for o in packed if o.loops)
-    return negate(any_of(width % _WORD_BITS != 0 for width in widths))
+    return negate(any_of(width % (8 * REGISTER_BYTES) != 0 for width in widths))
 
 
 def _suits_attention(nest: LoopNest, tiles: ThreadTiles, target: Target) -> Mask:

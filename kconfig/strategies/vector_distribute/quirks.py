@@ -6,7 +6,7 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from kconfig.kernel.accesses import accesses
+from kconfig.kernel.accesses import operands_below_a_byte
 from kconfig.kernel.nest import Form, Operand
 from kconfig.kernel.roles import attention_matmuls, is_twin_product, matmul_of, window_loops
 from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, product, total
@@ -65,7 +65,7 @@ def check_quirks(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdi
     )
     inputs = (operand for op in (nest, *plan.kernel.fused) for operand in op.inputs)
     yield FRAGILE_CONFIG.broken_if(
-        bool(tiling.staged) and any(1 < operand.element.bits < 8 for operand in inputs),
+        bool(tiling.staged) and any(operand.element.is_below_a_byte for operand in inputs),
         "the inputs in shared memory come from elements of less than a byte" + _OFTEN_FAILS,
     )
     yield FRAGILE_CONFIG.broken_if(
@@ -120,7 +120,7 @@ def _check_masks(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdi
             masked[m] & masked[n] & is_cube,
             "rows and columns need masks, and all three tiles are equal" + _OFTEN_FAILS,
         )
-    packed = (a.operand for a in accesses(plan.kernel) if 1 < a.operand.element.bits < 8)
+    packed = operands_below_a_byte(plan.kernel)
     yield FRAGILE_CONFIG.broken_if(
         any_of(masked[loop] for operand in packed for loop in operand.loops)
         & (plan.target.family.device == "cuda"),
