@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
+from kconfig.schedule.defects import Defect
 from kconfig.schedule.rules import Finding, Rule
 
 
@@ -54,12 +55,15 @@ class Diagnostic:
     """The stage of IREE at which the file should be given instead."""
     line: int | None = None
     """In place of `offset`, for a message on a whole op, whose text is not quoted."""
+    defect: Defect | None = None
+    """The defect of IREE for which the rule is broken."""
 
     @staticmethod
     def of(finding: Finding, offset: int | None = None, *notes: str) -> "Diagnostic":
         level = Level.ERROR if finding.rule.is_error else Level.WARNING
         stage = finding.stage if isinstance(finding, StageFinding) else None
-        return Diagnostic(level, str(finding), offset, notes, finding.rule, stage)
+        rule, defect = finding.rule, finding.defect
+        return Diagnostic(level, str(finding), offset, notes, rule, stage, defect=defect)
 
 
 def has_error(diagnostics: Iterable[Diagnostic]) -> bool:

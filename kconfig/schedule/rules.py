@@ -1,10 +1,11 @@
 """The catalogue of rules. Their names are stable; docs/rules.md explains each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from kconfig.schedule.arrays import Mask
+from kconfig.schedule.defects import Defect
 
 
 class Ground(Enum):
@@ -33,6 +34,10 @@ class Verdict:
     rule: "Rule"
     broken: Mask
     explain: Callable[[], str]
+    defect: Defect | None = None
+
+    def finding(self) -> "Finding":
+        return Finding(self.rule, self.explain(), defect=self.defect)
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Finding:
 
     rule: "Rule"
     message: str
+    defect: Defect | None = field(default=None, kw_only=True)
 
     def __str__(self) -> str:
         return f"{self.message} [{self.rule.name}]"

@@ -23,7 +23,7 @@ def verdicts(plan: LaunchPlan) -> Iterator[Verdict]:
 
 def findings(plan: LaunchPlan) -> list[Finding]:
     """What is wrong with one schedule: its errors or, if it has none, its warnings."""
-    found = [Finding(v.rule, v.explain()) for v in verdicts(plan) if v.broken]
+    found = [verdict.finding() for verdict in verdicts(plan) if verdict.broken]
     return list(dict.fromkeys([finding for finding in found if finding.rule.is_error] or found))
 
 

@@ -36,7 +36,7 @@ def fault_of_default(kernel: Kernel, target: Target, is_dispatch: bool) -> Findi
         schedule = Schedule((target.subgroup_size, 1, 1), target.subgroup_size, strategy)
         for verdict in verdicts(LaunchPlan(formed, target, schedule)):
             if verdict.rule.ground is Ground.MISCOMPILED and verdict.broken:
-                return Finding(verdict.rule, verdict.explain())
+                return verdict.finding()
     return None
 
 
