@@ -13,6 +13,7 @@ from kconfig import __version__
 from kconfig.cli.files import Files, OverwriteError
 from kconfig.cli.messages import discard, say
 from kconfig.cli.output import OutputError
+from kconfig.cli.signals import ending_as_interrupt
 
 _PASSES = {
     "kernel-config": "give each kernel a config, and verify it",
@@ -65,7 +66,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     from kconfig.workflows.errors import REFUSALS, UnreadableError, UsageError
 
     try:
-        return _run(parser, arguments)
+        with ending_as_interrupt():
+            return _run(parser, arguments)
     except (OverwriteError, UsageError) as error:
         parser.error(str(error))
     except REFUSALS as error:

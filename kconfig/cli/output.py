@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,6 +15,7 @@ _MOST_LINKS = 40
 """As many as Linux follows in one path."""
 _MOST_DESCRIPTOR_DIGITS = 9
 """A descriptor is a C int."""
+_PRIVATE = 0o600
 
 
 class OutputError(OSError):
@@ -61,29 +63,74 @@ class _Draft:
     """A file's next content, beside it. A symbolic link stays, and its file is replaced."""
 
     def __init__(self, name: str, cleanup: ExitStack) -> None:
-        self.name, self._cleanup = name, cleanup
+        self.name = name
         self._path = Path(os.path.realpath(name))
         self._new = self._path.with_name(f".kconfig.{os.urandom(8).hex()}")
         self._old = self._new.with_name(f"{self._new.name}.old")
+        self._must_overwrite = False
+        """Set where renaming would part the file from its other names, or from its owner."""
+        cleanup.callback(_remove, self._new)
 
     def write(self, pieces: Iterable[bytes | memoryview]) -> None:
         with self._new.open("xb") as file:
-            self._cleanup.callback(self._new.unlink, missing_ok=True)
             if self._path.exists():
                 with self._path.open("ab"):  # Refuses a read-only file, which renaming would not.
-                    self._new.chmod(self._path.stat().st_mode)
+                    status = self._path.stat()
+                self._must_overwrite = status.st_nlink > 1 or not _give_owner(self._new, status)
+                self._new.chmod(_PRIVATE if self._must_overwrite else status.st_mode)
             file.writelines(pieces)
 
-    def install(self, undo: ExitStack | None) -> None:
-        if undo is not None and self._path.exists():
+    def install(self, undo: ExitStack, is_last: bool) -> None:
+        if not self._path.exists():
+            undo.callback(_remove, self._path)
+        elif self._must_overwrite:
+            self._back_up()
+            undo.callback(self._restore)
+            _overwrite(self._path, self._new)
+            return
+        elif not is_last:
             self._path.replace(self._old)
             undo.callback(self._old.replace, self._path)
-        elif undo is not None:
-            undo.callback(self._path.unlink, missing_ok=True)
         self._new.replace(self._path)
 
+    def _back_up(self) -> None:
+        try:
+            self._old.touch(_PRIVATE)
+            shutil.copyfile(self._path, self._old)
+        except BaseException:
+            self.drop_old()
+            raise
+
+    def _restore(self) -> None:
+        """If this fails too, the copy stays beside the file."""
+        _overwrite(self._path, self._old)
+        self.drop_old()
+
     def drop_old(self) -> None:
-        self._old.unlink(missing_ok=True)
+        _remove(self._old)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):  # It may never have come to be.
+        path.unlink()
+
+
+def _give_owner(path: Path, wanted: os.stat_result) -> bool:
+    """False if this user may not."""
+    status = path.stat()
+    try:
+        if (status.st_uid, status.st_gid) != (wanted.st_uid, wanted.st_gid):
+            os.chown(path, wanted.st_uid, wanted.st_gid)
+    except OSError:
+        return False
+    return True
+
+
+def _overwrite(path: Path, source: Path) -> None:
+    """The file keeps its blocks until the end, so that a full disk can take the old content back."""
+    with source.open("rb") as content, path.open("r+b") as file:
+        shutil.copyfileobj(content, file)
+        file.truncate()
 
 
 def _install(drafts: Sequence[_Draft]) -> None:
@@ -91,7 +138,7 @@ def _install(drafts: Sequence[_Draft]) -> None:
     with ExitStack() as undo:
         for draft in drafts:
             with _errors_naming(draft.name):
-                draft.install(None if draft is drafts[-1] else undo)
+                draft.install(undo, is_last=draft is drafts[-1])
         undo.pop_all()
     for draft in drafts:
         draft.drop_old()

@@ -1,13 +1,17 @@
 """What every command does with the files and streams that it writes."""
 
+import errno
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -166,7 +170,62 @@ def test_a_result_that_cannot_be_written_withholds_the_others(folder, first):
     assert set(folder.iterdir()) == before and Path("kept").read_text() == "hours of work"
 
 
-@pytest.mark.parametrize("first", ["kept", "new"])
+def test_a_rewritten_file_keeps_its_other_names(folder):
+    before = set(folder.iterdir())
+    for content in b"longer " * 1000, b"short":
+        with staged([("in.mlir", content)]):
+            pass
+        assert Path("hard.mlir").read_bytes() == content
+    assert set(folder.iterdir()) == before
+
+
+@pytest.mark.parametrize("may_give_away", [True, False])
+def test_a_rewritten_file_keeps_its_owner_and_mode(folder, monkeypatch, may_give_away):
+    try:
+        os.chown("kept", 1234, 5678)
+    except OSError:
+        pytest.skip("only root can make a file of another user's")
+    Path("kept").chmod(0o664)
+    if not may_give_away:
+        monkeypatch.setattr(os, "chown", Mock(side_effect=PermissionError))
+    with staged([("kept", b"new")]):
+        pass
+    status = Path("kept").stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (1234, 5678, 0o664)
+    assert Path("kept").read_text() == "new"
+
+
+def test_a_disk_that_fills_halfway_through_a_linked_file_loses_nothing(folder, monkeypatch):
+    before, copy = {path: path.read_bytes() for path in folder.iterdir()}, shutil.copyfileobj
+
+    def fill_up(source, file):
+        if not source.name.endswith(".old") and not file.name.endswith(".old"):
+            file.write(b"half")
+            raise OSError(errno.ENOSPC, "full")
+        copy(source, file)
+
+    monkeypatch.setattr(shutil, "copyfileobj", fill_up)
+    with pytest.raises(OutputError, match="full"), staged([("in.mlir", b"half and half")]):
+        pass
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_command_that_is_told_to_end_leaves_no_draft(folder, number):
+    os.mkfifo("unread")  # Opening it blocks, with the other output's draft on disk.
+    before = set(folder.iterdir())
+    script = "from kconfig.cli.opt import main; main('in.mlir -o kept --report unread'.split())"
+    with subprocess.Popen(
+        [sys.executable, "-c", script], preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
+    ) as command:
+        while set(folder.iterdir()) == before and command.poll() is None:
+            time.sleep(0.01)
+        command.send_signal(number)
+    assert command.returncode == -number
+    assert set(folder.iterdir()) == before and Path("kept").read_text() == "hours of work"
+
+
+@pytest.mark.parametrize("first", ["kept", "new", "hard.mlir"])
 def test_files_are_put_back_if_the_last_cannot_take_its_place(folder, first):
     before = {path: path.read_bytes() for path in folder.iterdir()}
     with pytest.raises(OutputError, match="last"), staged([(first, b"1"), ("last", b"2")]):
