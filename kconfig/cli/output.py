@@ -127,7 +127,7 @@ def _give_owner(path: Path, wanted: os.stat_result) -> bool:
 
 
 def _overwrite(path: Path, source: Path) -> None:
-    """The file keeps its blocks until the end, so that a full disk can take the old content back."""
+    """The file keeps its blocks until the end, so a full disk can take the old content back."""
     with source.open("rb") as content, path.open("r+b") as file:
         shutil.copyfileobj(content, file)
         file.truncate()

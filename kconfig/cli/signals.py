@@ -12,7 +12,7 @@ _ENDING = "SIGTERM", "SIGHUP"
 @contextmanager
 def ending_as_interrupt() -> Iterator[None]:
     """Turns SIGTERM and SIGHUP into `KeyboardInterrupt`. Once that has unwound the block, the
-    process ends by the signal, as its sender expects. One that is ignored, as by nohup, stays so."""
+    process ends by the signal, as its sender expects. An ignored one, as under nohup, stays so."""
     received: list[int] = []
 
     def interrupt(number: int, _: object) -> None:

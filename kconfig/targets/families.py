@@ -18,6 +18,8 @@ class Family:
     """The flag of `iree-compile` that takes a tuning spec."""
     flags: tuple[str, ...] = ()
     """Further ones that `iree-compile` needs."""
+    described_types: str = ""
+    """Set for Vulkan devices that IREE has no name for: their types, in IREE's words."""
     through_spirv: str = ""
     """The family of the same GPUs under Vulkan, where that is another."""
     most_shared_bytes: int = 0

@@ -16,6 +16,11 @@ from kconfig.targets.target import Target, TargetError
 _FILES = "amd.toml", "nvidia.toml", "portable.toml"
 _ROOT = "_gpu"
 """The entry that every other one extends in the end. A leading `_` hides an entry."""
+_BRANDS = (
+    r"(?:(?:NVIDIA|GeForce|Tesla|AMD|Radeon|Instinct|AI|PRO|Intel|Apple)(?: ?\((?:R|TM)\))? )*"
+)
+_DRIVER_NOTES = r"(?: Graphics| OAM| VF| Dual Slot)?(?: ?\(.*\))?"
+"""What follows a model without making it another, as in "RX 7900 XTX (RADV NAVI31)"."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class _Entry:
     aliases: tuple[str, ...]
     is_architecture: bool
     family: str | None
+    card: str | None
+    """A pattern for the model in the names that drivers report."""
     figures: dict[str, tuple[Any, str]]
     """Each field's value and source."""
 
@@ -104,19 +111,40 @@ def for_iree(target: Target) -> Target:
     return built_through_spirv(target) if has_no_other and target.iree_target else target
 
 
+def card_pattern(target: Target) -> str | None:
+    """A regular expression, anchored and for any letter case, for the names that drivers report
+    for the chip. None for an architecture, and for a device that is not in the table."""
+    entry = _entries().get(target.name) or _entries().get(target.arch)
+    if entry is None:
+        return None
+    if entry.card:
+        model = entry.card
+    elif entry.is_architecture or entry.extends is None:
+        return None
+    elif "/" in target.name or not target.compute_units:  # A tag, or a profile of an API.
+        return card_pattern(_build(entry.extends))
+    else:
+        model = "[ -]?".join(re.findall(r"[a-z]+|\d+", target.name))
+    return rf"(?i)^\s*{_BRANDS}(?:{model}){_DRIVER_NOTES}\s*$"
+
+
 def chip_of_card(card: str) -> Target | None:
-    """The chip in a name that a driver reports, such as "NVIDIA GeForce RTX 3090 Ti"."""
-    words = re.findall(r"[a-z0-9]+", card.lower())
-    spelled = {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
-    names = [name for name in target_names() if name.replace("-", "") in spelled]
-    chips = [_build(name) for name in names if _build(name).compute_units]
-    return max(chips, key=lambda chip: len(chip.name), default=None)
+    """The GPU that a driver calls `card`, such as "NVIDIA GeForce RTX 3090 Ti". Where several
+    answer to it, as to "MI250X/MI250", the one with the longest name; a tag comes last."""
+    chips = [chip for chip in _answering_to(card) if not chip.lane_access_cycles]
+    tags = [chip for chip in chips if "/" in chip.name]
+    own = [chip for chip in chips if chip not in tags]
+    return max(own, key=lambda chip: len(chip.name)) if own else next(iter(tags), None)
 
 
 def software_device(card: str) -> Target | None:
     """The CPU that stands in for a GPU, in a name such as "llvmpipe (LLVM 15.0.6, 256 bits)"."""
-    named = find_target(card.partition(" ")[0])
-    return named if named and named.lane_access_cycles else None
+    return next((each for each in _answering_to(card) if each.lane_access_cycles), None)
+
+
+def _answering_to(card: str) -> list[Target]:
+    patterns = {target: card_pattern(target) for target in map(_build, target_names())}
+    return [target for target, pattern in patterns.items() if pattern and re.match(pattern, card)]
 
 
 @cache
@@ -153,6 +181,7 @@ def _entries() -> dict[str, _Entry]:
                 aliases=tuple(table.pop("aliases", ())),
                 is_architecture=table.pop("architecture", False),
                 family=table.pop("family", None),
+                card=table.pop("card", None),
                 figures={
                     key: (value, sources[source])
                     for source, figures in table.items()

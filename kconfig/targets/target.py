@@ -121,6 +121,33 @@ class Target:
         return replace(own, max_workgroup_count=(count, count, count)) if count else own
 
     @property
+    def iree_flags(self) -> list[str]:
+        """What tells `iree-compile` to build for it. The chip is named where IREE knows it, since
+        the default configs depend on that, and described where IREE has no name for it."""
+        family = self.family
+        if family.described_types:
+            return [f"--iree-hal-target-device=__device_0={self._described()}", *family.flags]
+        flags = [f"--iree-hal-target-device={family.device}"]
+        if family.target_flag:
+            flags.append(f"{family.target_flag}={self.iree_target or self.arch}")
+        return [*flags, *family.flags]
+
+    def _described(self) -> str:
+        unit = (
+            f"{self.family.described_types}, "
+            f"subgroup = {'shuffle|arithmetic' if self.subgroup_operations else 'none'}, "
+            f"subgroup_size_choices = {list(self.subgroup_sizes)}, "
+            f"max_workgroup_sizes = {list(self.max_workgroup_size)}, "
+            f"max_thread_count_per_workgroup = {self.max_threads}, "
+            f"max_workgroup_memory_bytes = {self.shared_bytes}, "
+            f"max_workgroup_counts = {list(self.max_workgroup_count)}"
+        )
+        gpu = f'arch = "{self.arch}", features = "spirv:v1.6,cap:Shader", wgp = <{unit}>'
+        info = f"{{iree_codegen.target_info = #iree_gpu.target<{gpu}>}}"
+        executable = f'#hal.executable.target<"vulkan-spirv", "vulkan-spirv-fb", {info}>'
+        return f'#hal.device.target<"vulkan", [{executable}]>'
+
+    @property
     def subgroup_size(self) -> int:
         return self.subgroup_sizes[0]
 

@@ -13,10 +13,14 @@ from kconfig.schedule.fields import parse_value
 from kconfig.targets.figures import FIELD_TYPES
 from kconfig.targets.parse import parse_target
 from kconfig.targets.table import (
+    built_through_spirv,
+    card_pattern,
     chip_of_card,
+    for_iree,
     known_intrinsics,
     named_target,
     on_older_architecture,
+    software_device,
     target_aliases,
     target_names,
 )
@@ -355,8 +359,62 @@ def test_a_card_newer_than_iree_is_built_for_within_an_older_ones_limits():
         ("NVIDIA L40S", "l40s"),
         ("AMD Instinct MI300X", "mi300x"),
         ("Radeon RX 7900 XTX", "rx7900xtx"),
-        ("NVIDIA A10G", None),
+        ("NVIDIA A10G", "a10g"),
+        ("AMD Instinct MI250X/MI250", "mi250x"),
+        ("AMD Instinct MI300X VF", "mi300x"),
+        ("AMD Radeon RX 7900 XT (RADV NAVI31)", "rx7900xt"),
+        ("AMD Radeon AI PRO R9700", "r9700"),
+        ("NVIDIA A100-SXM4-40GB", "a100"),
+        ("NVIDIA A100 80GB PCIe", "a100-80gb"),
+        ("Tesla V100-SXM2-16GB", "v100"),
+        ("NVIDIA GH200 480GB", "gh200"),
+        ("NVIDIA GeForce RTX 4070 Ti", "rtx4070ti"),
+        ("NVIDIA A30", "nvidia/nvidia-a30"),
+        ("Intel(R) Arc(tm) A770 Graphics (DG2)", "arc-a770"),
+        ("Apple M1", "apple/m1-gpu"),
+        ("Apple M3 Max", "apple/m3-max-gpu"),
+        ("NVIDIA GeForce RTX 4070 Ti SUPER", None),
+        ("NVIDIA GeForce RTX 4090 Laptop GPU", None),
+        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", None),
+        ("NVIDIA RTX A1000", None),
+        ("AMD Radeon RX 9070 GRE", None),
+        ("llvmpipe (LLVM 15.0.6, 256 bits)", None),
     ],
 )
 def test_a_card_is_known_by_the_name_that_its_driver_gives(card, chip):
     assert getattr(chip_of_card(card), "name", None) == chip
+
+
+def test_a_chips_pattern_takes_its_own_names_and_no_others():
+    cards = "AMD Instinct MI250X/MI250", "NVIDIA A100-SXM4-80GB", "NVIDIA H200", "NVIDIA A800"
+    own = {"mi250": 0, "mi250x": 0, "a100": 1, "nvidia/nvidia-a100": 1, "h200": 2, "h100": None}
+    for name, position in own.items():
+        pattern = card_pattern(named_target(name))
+        taken = [card for card in cards if re.search(pattern, card)]
+        assert taken == ([] if position is None else [cards[position]]), name
+    for name in "gfx942", "gfx1031", "sm_80", "cuda", "vulkan-core", "nvidia/nvidia-b100":
+        assert card_pattern(named_target(name)) is None
+
+
+@pytest.mark.parametrize(("bits", "lanes"), [(128, 4), (256, 8), (512, 16)])
+def test_llvmpipes_subgroup_goes_by_the_width_in_its_name(bits, lanes):
+    assert software_device(f"llvmpipe (LLVM 15.0.6, {bits} bits)").subgroup_sizes == (lanes,)
+    assert software_device("NVIDIA L4") is None
+
+
+@pytest.mark.parametrize(("name", "lanes"), [("llvmpipe-128", 4), ("arc-a770", 32)])
+def test_a_device_that_iree_has_no_name_for_is_described_to_it(needs_iree, name, lanes):
+    figures = figures_in_iree(for_iree(named_target(name)))
+    assert (figures["subgroup_sizes"], figures["shared_bytes"]) == ((lanes,), 32768)
+
+
+def test_amds_cards_on_vulkan_have_the_shared_memory_of_every_driver():
+    for name in "rx7900xtx", "rx9070xt", "gfx1030", "mi300x":
+        assert built_through_spirv(named_target(name)).shared_bytes == 32768
+
+
+def test_a_tag_is_planned_for_with_its_own_chips_units():
+    tags = {"geforce-rtx-3060": 28, "nvidia-a30": 56, "nvidia-a10g": 80, "jetson-orin-nano": 8}
+    for tag, units in tags.items():
+        target = named_target(f"nvidia/{tag}")
+        assert (target.planned_compute_units, target.compute_units) == (units, None)

@@ -8,10 +8,9 @@ from typing import Any
 
 from kconfig.kernel.computation import CannotRunError
 from kconfig.targets.overrides import with_overrides
-from kconfig.targets.table import named_target
+from kconfig.targets.table import named_target, software_device
 from kconfig.targets.target import Target
 
-SOFTWARE_VULKAN = "llvmpipe"
 SUBGROUP_FEATURES = {"subgroups", "subgroup"}
 """The standard's name, and wgpu's own."""
 _WANTED_FEATURES = {"shader-f16", "timestamp-query", *SUBGROUP_FEATURES}
@@ -50,7 +49,7 @@ def adapter_name() -> str:
 
 
 def is_software_vulkan() -> bool:
-    return SOFTWARE_VULKAN in find_adapter().info["device"]
+    return software_device(find_adapter().info["device"]) is not None
 
 
 def local_target() -> Target:
@@ -63,7 +62,7 @@ def local_target() -> Target:
         "shared_bytes": limits[SHARED_BYTES],
         "max_buffers": limits[_BUFFERS],
     }
-    base = named_target(SOFTWARE_VULKAN if is_software_vulkan() else "webgpu")
+    base = software_device(find_adapter().info["device"]) or named_target("webgpu")
     source = f"reported by {adapter_name()}"
     target = with_overrides(base, figures, source)
     return replace(target, name="local", sources=target.sources | dict.fromkeys(figures, source))
