@@ -28,10 +28,7 @@ def find_tool(name: str = "iree-compile") -> str:
 
 
 def target_flags(target: Target) -> list[str]:
-    """Names the chip where IREE knows it, since its default configs depend on that."""
-    family = target.family
-    chip = [f"{family.target_flag}={target.iree_target or target.arch}"] * bool(family.target_flag)
-    return [f"--iree-hal-target-device={family.device}", *chip, *family.flags]
+    return target.iree_flags
 
 
 def run_compiler(
