@@ -43,7 +43,7 @@ class Fix:
         for lifted in sorted(state.kernels(module), key=lambda each: op_offset(each.root) or 0):
             self._kernels_seen += 1
             if has_schedule(lifted):
-                lifted = LiftedKernel(lifted.group, lifted.target.for_shaders())
+                lifted = lifted.on(lifted.target.for_shaders())
             try:
                 if not (errors := self._errors(lifted)):
                     continue

@@ -1,6 +1,6 @@
 """What the passes share while they work on one module: its targets, messages and outcomes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -66,7 +66,13 @@ class Outcome:
 
 
 class ModuleState:
-    def __init__(self, target: Target | None, line_of: Callable[[int], int] | None = None) -> None:
+    def __init__(
+        self,
+        target: Target | None,
+        line_of: Callable[[int], int] | None = None,
+        workload: Sequence[int] = (),
+    ) -> None:
+        self.workload = workload
         self.diagnostics: list[Diagnostic] = []
         self.outcomes: dict[Operation, Outcome] = {}
         self.judged_without_kernel: set[Operation] = set()
@@ -98,7 +104,7 @@ class ModuleState:
         for group in with_row_consumers(groups, self._is_for_iree):
             target = self.targets.of(group.root)
             if isinstance(target, Target):
-                yield LiftedKernel(group, target)
+                yield LiftedKernel(group, target, self.workload)
             else:
                 why = f"it is compiled for {target}, not for a GPU"
                 self._record(group, Status.SKIPPED, Skip(SkipCause.NOT_FOR_A_GPU, why))

@@ -24,9 +24,9 @@ from kconfig.targets.target import Target
 
 def verify(state: ModuleState, lifted: LiftedKernel, is_new: bool = False) -> None:
     if has_schedule(lifted):  # Its lists go by the loops as written, not as IREE would have them.
-        lifted = LiftedKernel(lifted.group, lifted.target.for_shaders())
+        lifted = lifted.on(lifted.target.for_shaders())
     elif has_spirv_config(lifted) and not state.targets.backend_of(lifted.root):
-        lifted = LiftedKernel(lifted.group, lifted.target.through_spirv())
+        lifted = lifted.on(lifted.target.through_spirv())
     stated = config_of(lifted)
     found = stated.findings()
     for each in messages(stated.plan, found, suggests=not lifted.obstacle):

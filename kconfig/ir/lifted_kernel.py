@@ -1,14 +1,21 @@
 """A group of ops as a Kernel on one target, and the way back from its loops to the file's."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import prod
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from kconfig.ir.assemble import Assembly
 from kconfig.ir.iree import dispatch_formation
-from kconfig.ir.iree.size_facts import SizeFacts, loop_facts
+from kconfig.ir.iree.size_facts import (
+    SizeFacts,
+    loop_facts,
+    loop_sizes,
+    planned_size,
+    workload_ordinal,
+)
 from kconfig.ir.iree.slices import row_offsets
 from kconfig.ir.op_groups import OpGroup
 from kconfig.ir.requests import read_requests
@@ -23,14 +30,21 @@ from kconfig.targets.target import ConfigFormat, Target
 
 NO_OP = Kernel(LoopNest((), (), (), (), Body((), ())))
 """Stands in for a kernel without a model, so that its launch can still be judged."""
+_MOST_PLANNED_ITERATIONS = 2**56
+"""More would overflow the search's integers."""
 
 
 class LiftedKernel:
-    def __init__(self, group: OpGroup, target: Target) -> None:
+    def __init__(self, group: OpGroup, target: Target, workload: Sequence[int] = ()) -> None:
         self.group, self.root, self.target = group, group.root, target
+        self.workload = workload
+        """The expected values of the dispatch's workload ordinals, as far as they are known."""
         self.awaits_dispatch = target.is_for_iree and not group.is_dispatch
         """Whether IREE will rewrite the ops before it reads their config."""
         self.obstacle = group.obstacle
+
+    def on(self, target: Target) -> "LiftedKernel":
+        return LiftedKernel(self.group, target, self.workload)
 
     @cached_property
     def assembly(self) -> Assembly:
@@ -38,7 +52,7 @@ class LiftedKernel:
 
     @cached_property
     def view(self) -> dispatch_formation.LoopView:
-        root = self.assembly.kernel.root
+        root = self._planned_kernel.root
         if self.awaits_dispatch:
             return dispatch_formation.as_iree_reads_it(self.group, root)
         if self.target.is_for_iree:
@@ -54,7 +68,7 @@ class LiftedKernel:
             requests = read_requests(self.root, self.view.written)
         except FieldsError as error:
             raise StructureError(rules.MALFORMED_CONFIG, f"a kconfig attribute: {error}") from None
-        kernel = replace(self.assembly.kernel, root=self.view.nest)
+        kernel = replace(self._planned_kernel, root=self.view.nest)
         group, is_early = self.group, self.awaits_dispatch
         is_spirv = self.target.config_format is ConfigFormat.SPIRV
         detaches = is_early and dispatch_formation.detaches_initial_value(group)
@@ -80,6 +94,40 @@ class LiftedKernel:
         """By the written op's loops."""
         nest = self.assembly.kernel.root
         return loop_facts(self.root, nest) if None in nest.extents else {}
+
+    @cached_property
+    def workload_ordinals(self) -> dict[int, int]:
+        """By the written op's dynamic loops, where a loop's size is plainly one ordinal."""
+        ordinals = ((loop, workload_ordinal(size)) for loop, size in reversed(self._loop_sizes))
+        return {loop: ordinal for loop, ordinal in ordinals if ordinal is not None}
+
+    @cached_property
+    def _loop_sizes(self) -> list[tuple[int, SSAValue]]:
+        """A size may stand only at a fused op, such as the fill."""
+        if self.obstacle or None not in (kernel := self.assembly.kernel).root.extents:
+            return []
+        sizes = loop_sizes(self.root, kernel.root)
+        fused = zip(self.assembly.fused_ops, kernel.fused, kernel.fused_loops, strict=True)
+        for op, nest, loops in fused:
+            sizes += [(d, n) for own, n in loop_sizes(op, nest) if (d := loops[own]) is not None]
+        return sizes
+
+    @cached_property
+    def _planned_kernel(self) -> Kernel:
+        kernel = self.assembly.kernel
+        traced = ((d, planned_size(size, self.workload)) for d, size in reversed(self._loop_sizes))
+        sizes = {loop: max(size, 1) for loop, size in traced if size is not None}
+
+        def planned(nest: LoopNest, loops: Sequence[int | None]) -> LoopNest:
+            return replace(nest, planned=tuple(None if d is None else sizes.get(d) for d in loops))
+
+        root = planned(kernel.root, range(kernel.root.rank))
+        is_usual = root.planned_extents == kernel.root.planned_extents
+        if is_usual or prod(root.planned_extents) > _MOST_PLANNED_ITERATIONS:
+            return kernel
+        return replace(
+            kernel, root=root, fused=tuple(map(planned, kernel.fused, kernel.fused_loops))
+        )
 
     def _most_terms(self) -> int | None:
         nest = self.view.written

@@ -37,6 +37,7 @@ def implicit_gemm(nest: LoopNest) -> LoopNest | None:
     return replace(
         nest,
         extents=extents,
+        planned=tuple(map(nest.planned_count, groups)) if nest.planned else (),
         reduction_loops=tuple(sorted({merged_into[loop] for loop in nest.reduction_loops})),
         inputs=(filters, patches) if channels_first else (patches, filters),
         outputs=(over(result, result.loops),),

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
+from math import prod
 
 Extent = int | None
 """A loop's or dimension's size; None where it is known only at launch."""
+ASSUMED_EXTENT = 1024
+"""What a dynamic size is planned as where nothing tells: a typical count of tokens or rows."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,24 @@ class LoopNest:
     outputs: tuple[Operand, ...]
     body: Body
     form: Form = Form.STRUCTURED
+    planned: tuple[Extent, ...] = ()
+    """By loop, the size to expect of a dynamic one. It steers the choice, and no rule reads it."""
+
+    @cached_property
+    def planned_extents(self) -> tuple[int, ...]:
+        pairs = zip(self.extents, self.planned or self.extents, strict=True)
+        return tuple((size or ASSUMED_EXTENT) if own is None else own for own, size in pairs)
+
+    def planned_count(self, loops: Iterable[int]) -> int:
+        """The iterations of some loops together."""
+        return prod(self.planned_extents[loop] for loop in loops)
+
+    def planned_shape(self, operand: Operand) -> tuple[int, ...]:
+        first = [0] * self.rank
+        return tuple(
+            index.bounds(first, self.planned_extents)[1] + 1 if size is None else size
+            for size, index in zip(operand.shape, operand.indices, strict=True)
+        )
 
     @property
     def rank(self) -> int:
@@ -185,6 +206,7 @@ class LoopNest:
         return replace(
             self,
             extents=tuple(self.extents[loop] for loop in order),
+            planned=tuple(self.planned[loop] for loop in order) if self.planned else (),
             reduction_loops=tuple(position[d] for d in order if d in self.reduction_loops),
             inputs=tuple(map(renumber, self.inputs)),
             outputs=tuple(map(renumber, self.outputs)),
@@ -201,9 +223,11 @@ class LoopNest:
                 loops += [loop, loop + 1] if own == loop else [own + (own > loop)]
             return replace(operand, shape=tuple(shape), indices=tuple(map(Index.of, loops)))
 
+        planned = self.planned_extents
         return replace(
             self,
             extents=(*self.extents[: loop + 1], size, *self.extents[loop + 1 :]),
+            planned=(*planned[:loop], -(-planned[loop] // size), size, *planned[loop + 1 :]),
             reduction_loops=tuple(own + (own > loop) for own in self.reduction_loops),
             inputs=tuple(map(split, self.inputs)),
             outputs=tuple(map(split, self.outputs)),

@@ -16,7 +16,7 @@ _IGNORE_ZERO = frozenset({"arith.addf", "arith.addi", "arith.ori", "arith.xori",
 _ZERO_IF_ANY = frozenset({"arith.mulf", "arith.muli", "arith.andi"})
 _ZERO_IF_ALL = _CASTS | _IGNORE_ZERO | {"arith.subf", "arith.subi", "arith.negf", "math.absf"}
 
-_WIDE = 16
+WIDE = 16
 """The rows and columns of most intrinsics."""
 COMBINER = re.compile(r"arith\.(add|mul|max|min|and|or|xor)[a-z]*|pooling_.*")
 """The ops that may take their terms in any order."""
@@ -119,7 +119,7 @@ def result_matmul(nest: LoopNest) -> Matmul | None:
 def is_wide(matmul: Matmul, nest: LoopNest) -> bool:
     """Whether rows, columns and terms each fill an intrinsic. A dynamic size is taken to."""
     sides = matmul.m, matmul.n, matmul.k
-    return all(prod(nest.extents[loop] or _WIDE for loop in side) >= _WIDE for side in sides)
+    return all(prod(nest.extents[loop] or WIDE for loop in side) >= WIDE for side in sides)
 
 
 def can_share_reduction(nest: LoopNest) -> bool:

@@ -20,6 +20,7 @@ _CONFIG_FIELDS = (
     "shared_bytes",
     "registers",
     "estimated_seconds",
+    "assumed_sizes",
 )
 
 
@@ -50,6 +51,7 @@ def _config_json(plan: LaunchPlan) -> dict[str, Any]:
     }
     if not strategy.is_modelled:
         return launch | {"workgroup_count": [None] * 3}
+    sizes = zip(tiling.nest.extents, tiling.nest.planned_extents, strict=True)
     return launch | {
         "strategy": strategy.name,
         "tile": [int(size) for size in tiling.stated],
@@ -57,4 +59,5 @@ def _config_json(plan: LaunchPlan) -> dict[str, Any]:
         "shared_bytes": int(plan.shared_bytes),
         "registers": int(plan.registers),
         "estimated_seconds": float(estimate_seconds(plan)),
+        "assumed_sizes": [size if extent is None else None for extent, size in sizes],
     }

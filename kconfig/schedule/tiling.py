@@ -4,13 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from kconfig.kernel.nest import Extent, LoopNest, Operand
+from kconfig.kernel.nest import ASSUMED_EXTENT, Extent, LoopNest, Operand
 from kconfig.kernel.roles import Matmul, attention_matmuls
 from kconfig.schedule.arrays import Ints, Mask, Sizes, ceil_div, is_zero, minimum, product, total
 from kconfig.targets.intrinsics import Intrinsic
-
-ASSUMED_EXTENT = 1024
-"""What estimates take a dynamic size to be: a typical token count or batch of rows."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +59,13 @@ class Tiling:
         )
 
     def trips(self, loop: int, extent: int | None = None) -> Ints:
-        """Tiles along a loop, of its own or the given extent; an estimate where dynamic."""
+        """Tiles along a loop, of its own or the given extent; for rules, whatever is planned."""
         if is_zero(self.stated[loop]):
             return 1
         return ceil_div(extent or assumed(self.nest.extents[loop]), self.stated[loop])
+
+    def planned_trips(self, loop: int) -> Ints:
+        return self.trips(loop, self.nest.planned_extents[loop])
 
     def is_ragged(self, loop: int) -> Mask:
         """Whether the loop's last tile may reach past its end."""

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from math import prod
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from kconfig.schedule.arrays import Array, Floats, negate, select
 from kconfig.schedule.request_rules import NO_INTRINSIC
 from kconfig.schedule.rules import Finding, Ground, Rule
 from kconfig.schedule.schedule import LaunchPlan, Schedule
-from kconfig.schedule.tiling import assumed
 from kconfig.search.cost import estimate_seconds
 from kconfig.strategies.common.options import is_wide_product
 from kconfig.strategies.definition import Approach
@@ -177,4 +175,4 @@ def _shortest_side(kernel: Kernel) -> int:
     """Of a product's rows, columns and terms; 0 for any other op."""
     nest = kernel.root
     sides = (matmul.m, matmul.n, matmul.k) if (matmul := result_matmul(nest)) else ()
-    return min((prod(assumed(nest.extents[d]) for d in side) for side in sides), default=0)
+    return min(map(nest.planned_count, sides), default=0)

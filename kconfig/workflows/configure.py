@@ -82,15 +82,19 @@ def process(
     passes: Sequence[Action],
     target: Target | None = None,
     *,
+    workload: Sequence[int] = (),
     split_input_file: bool = False,
     verify_diagnostics: bool = False,
     warnings_are_errors: bool = False,
 ) -> Processed:
-    """A part of the text with an error, which may be an expected one, stays as it was."""
+    """A part of the text with an error, which may be an expected one, stays as it was.
+
+    `workload` has the values to plan for, by a dispatch's `workload.ordinal`s.
+    """
     result = Processed(target or named_target(DEFAULT_TARGET))
     pieces, done = [], 0
     for start, end in source.chunks() if split_input_file else [(0, len(source.text))]:
-        state = ModuleState(target, source.line)
+        state = ModuleState(target, source.line, workload)
         try:
             document = result.document = read(source, start, end)
             state.aliases = document.aliases

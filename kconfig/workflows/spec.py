@@ -78,7 +78,7 @@ def verify_on_model(
     verify = partial(on_model.verify_on_model, formed or model, formed is None)
     if options.get("warnings_are_errors"):
         said = with_warnings_as_errors(said)
-    return Answer(process(spec, [verify], target, **options), said)
+    return Answer(process(spec, [verify], target, workload=(), **options), said)
 
 
 def form_dispatches(model: Source, target: Target | None) -> Answer[Source | None]:

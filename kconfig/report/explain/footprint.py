@@ -1,9 +1,9 @@
 """What one config takes of the device: limits, occupancy and time."""
 
+from kconfig.kernel.nest import shape_text
 from kconfig.report.explain.blocks import Block, Paragraph, Row, Table, Topic
 from kconfig.schedule.registers import hardware_lanes, register_budget, resident_workgroups
 from kconfig.schedule.schedule import LaunchPlan
-from kconfig.schedule.tiling import ASSUMED_EXTENT
 from kconfig.search.cost import Estimate
 from kconfig.words import counted, duration, listed
 
@@ -108,7 +108,8 @@ def time(estimate: Estimate) -> Topic:
     if round(sum(parts.values()) / seconds, 2) > 1:
         text += " The parts overlap."
     if None in nest.extents:
-        text += f" Each dynamic size is taken as {ASSUMED_EXTENT}."
+        planned = shape_text(nest.planned_extents)
+        text += f" Its loops of {shape_text(nest.extents)} are taken as {planned}."
     rows = [
         Row((name, duration(part), _MEANINGS.get(name, "")), share=part / seconds)
         for name, part in sorted(parts.items(), key=lambda item: -item[1])

@@ -99,7 +99,7 @@ class GpuEstimate(Estimate):
 
     def _on_chip_seconds(self, step_cycles: Floats, edge_cycles: Floats) -> Floats:
         plan, tiling = self.plan, self.plan.tiling
-        steps = product(tiling.trips(loop) for loop in tiling.nest.reduction_loops)
+        steps = product(tiling.planned_trips(loop) for loop in tiling.nest.reduction_loops)
         cycles = (1 + len(plan.kernel.row_passes)) * (steps * step_cycles + edge_cycles)
         rounds: Floats = np.ceil(self.per_unit / self.together)
         return rounds * cycles / (plan.target.clock_ghz * 1e9)

@@ -81,7 +81,7 @@ class MatrixEstimate(Estimate):
     def _seconds(self, step: _Cycles, edge: _Cycles = lambda _: 0) -> Floats:
         """Full rounds of workgroups on the busiest unit, and then the rest."""
         tiling = self.plan.tiling
-        steps = 1.0 * product(tiling.trips(loop) for loop in tiling.nest.reduction_loops)
+        steps = 1.0 * product(tiling.planned_trips(loop) for loop in tiling.nest.reduction_loops)
         rounds, rest = np.divmod(self.per_unit, self.together)
         full, last = (steps * step(n) + edge(n) for n in (self.together, np.maximum(rest, 1)))
         seconds: Floats = (rounds * full + (rest > 0) * last) / (self.plan.target.clock_ghz * 1e9)

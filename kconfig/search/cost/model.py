@@ -49,9 +49,9 @@ class Estimate(ABC):
 
     @cached_property
     def workgroups(self) -> Ints:
-        """With dynamic sizes at their assumed extent."""
+        """With dynamic sizes at their planned extent."""
         tiling = self.plan.tiling
-        tiles = product(tiling.trips(loop) for loop in tiling.nest.parallel_loops)
+        tiles = product(tiling.planned_trips(loop) for loop in tiling.nest.parallel_loops)
         return tiles * self.plan.kernel.parts
 
     @cached_property

@@ -36,7 +36,7 @@ class SoftwareEstimate(Estimate):
 
 def _parts(plan: LaunchPlan) -> dict[str, Floats]:
     tiling, target, nest, lanes = plan.tiling, plan.target, plan.tiling.nest, plan.subgroup_size
-    steps = 1.0 * product(tiling.trips(loop) for loop in nest.reduction_loops)
+    steps = 1.0 * product(tiling.planned_trips(loop) for loop in nest.reduction_loops)
     rounds = np.ceil(np.log2(1.0 * product(tiling.workers[loop] for loop in nest.reduction_loops)))
     results = product(tiling.share[loop] for loop in nest.parallel_loops)
     copies = total(region_elements(nest.inputs[p], tiling.tile) for p in tiling.staged)
@@ -53,7 +53,7 @@ def _parts(plan: LaunchPlan) -> dict[str, Floats]:
         "cache traffic": steps * fetched * _CYCLES_PER_FETCHED_BYTE / in_workgroup,
         "latency": control * _CONTROL_CYCLES,
     }
-    workgroups = product(tiling.trips(loop) for loop in nest.parallel_loops)
+    workgroups = product(tiling.planned_trips(loop) for loop in nest.parallel_loops)
     subgroups = np.ceil(workgroups / target.planned_compute_units) * in_workgroup
     # IREE's configs have a rule for this.
     slowdown = np.where(not target.is_for_iree and may_be_cut_off(plan), _CUT_OFF_SLOWDOWN, 1)

@@ -7,7 +7,6 @@ the sectors are checked against the emulator's count.
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from kconfig.kernel.nest import Operand
 from kconfig.kernel.roles import Kind
 from kconfig.schedule.arrays import Floats, Ints, Sizes, any_of, ceil_div, minimum, product, where
 from kconfig.schedule.copies import WIDEST_LOAD_BITS
-from kconfig.schedule.tiling import assumed
 from kconfig.search.cost.fitted import MATRIX_FIT
 from kconfig.search.cost.model import (
     CACHE_BYTES_PER_CYCLE,
@@ -98,7 +96,7 @@ class StreamingEstimate(Estimate):
         plan, tiling, traffic = self.plan, self.plan.tiling, self._traffic
         nest = tiling.nest
         shared = nest.parallel_loops if tiling.loops_over_edges else range(nest.rank)
-        usable = min(prod(assumed(nest.extents[d]) for d in shared) / plan.subgroup_size, 1)
+        usable = min(nest.planned_count(shared) / plan.subgroup_size, 1)
         waste: Floats = np.maximum(usable * plan.threads / product(tiling.workers), 1)
         excess = traffic.sectors / traffic.needed
         if plan.kernel.kind is Kind.CONTRACTION:  # Threads with few rows load the vector too often.
@@ -112,10 +110,8 @@ class StreamingEstimate(Estimate):
     def _idleness(self) -> Floats:
         """How many times more units and SIMDs the op has work for than the schedule uses."""
         plan, nest, units = self.plan, self.plan.tiling.nest, self.plan.target.planned_compute_units
-        results = plan.kernel.parts * prod(assumed(nest.extents[d]) for d in nest.parallel_loops)
-        row = min(
-            prod(assumed(nest.extents[d]) for d in nest.reduction_loops), plan.target.max_threads
-        )
+        results = plan.kernel.parts * nest.planned_count(nest.parallel_loops)
+        row = min(nest.planned_count(nest.reduction_loops), plan.target.max_threads)
         simds = min(units * plan.target.simds_per_unit, ceil_div(results * row, plan.subgroup_size))
         by_units = np.maximum(min(units, results) / self.workgroups, 1)
         idleness: Floats = by_units * np.maximum(simds / self.workgroups / self._subgroups, 1)
@@ -163,7 +159,7 @@ class StreamingEstimate(Estimate):
     @cached_property
     def _steps(self) -> Floats:
         tiling = self.plan.tiling
-        return 1.0 * product(tiling.trips(loop) for loop in tiling.nest.reduction_loops)
+        return 1.0 * product(tiling.planned_trips(loop) for loop in tiling.nest.reduction_loops)
 
     @cached_property
     def _exchanges(self) -> Floats:
@@ -229,7 +225,10 @@ class StreamingEstimate(Estimate):
         inside: Floats = 1.0  # Masked lanes touch nothing.
         for loop in loops:
             inside = (
-                inside * assumed(tiling.nest.extents[loop]) / tiling.trips(loop) / tiling.tile[loop]
+                inside
+                * tiling.nest.planned_extents[loop]
+                / tiling.planned_trips(loop)
+                / tiling.tile[loop]
             )
         subgroups = self._subgroups
         if access.is_store:  # Of those that share a result, one stores it.

@@ -7,7 +7,7 @@ import numpy as np
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
-from kconfig.kernel.roles import is_wide, result_matmul, window_loops
+from kconfig.kernel.roles import WIDE, result_matmul, window_loops
 from kconfig.schedule.arrays import Array, Ints, Mask, Sizes, round_up, where
 from kconfig.schedule.schedule import Schedule, Strategy
 from kconfig.targets.target import Target
@@ -47,7 +47,8 @@ def divisors(number: int) -> list[int]:
 def is_wide_product(nest: LoopNest) -> bool:
     """Whether the op is best tiled like a matmul, and not like a reduction."""
     matmul = result_matmul(nest)
-    return matmul is not None and is_wide(matmul, nest)
+    sides = (matmul.m, matmul.n, matmul.k) if matmul else ()
+    return min(map(nest.planned_count, sides), default=0) >= WIDE
 
 
 def is_streaming(nest: LoopNest) -> bool:

@@ -128,7 +128,7 @@ def thread_tiles(
 def _widest_bytes(kernel: Kernel) -> int:
     """Of the elements along the largest tensor's rows. A longer vector splits their sectors."""
     operands = [each.operand for each in accesses(kernel) if each.operand.loops]
-    operands.sort(key=lambda operand: -prod(map(assumed, operand.shape)))
+    operands.sort(key=lambda operand: -prod(kernel.root.planned_shape(operand)))
     alike = (each for each in operands if each.loops[-1] == operands[0].loops[-1])
     rows = (each for each in alike if set(each.loops) & set(kernel.root.reduction_loops))
     return max((each.element.bytes for each in rows), default=REGISTER_BYTES)
@@ -153,7 +153,7 @@ def _steps_within(
 def _outer_reduction_loop(nest: LoopNest, stepped: int | None, target: Target) -> list[int]:
     """The next one, if the stepped loop alone is too short for a workgroup."""
     others = [d for d in nest.reduction_loops if d != stepped and (nest.extents[d] or 1) > 1]
-    is_short = stepped is not None and assumed(nest.extents[stepped]) < target.max_threads
+    is_short = stepped is not None and nest.planned_extents[stepped] < target.max_threads
     return others[-1:] * is_short
 
 
@@ -179,8 +179,7 @@ def _loop_options(
         (count,) = combinations(n for n in threads if pinned % n == 0)
         return count, pinned // count
     count, share = combinations(threads, shares)
-    extent = nest.extents[loop]
-    return keep(extent is None or count * share < 2 * extent, count, share)
+    return keep(count * share < 2 * nest.planned_extents[loop], count, share)
 
 
 def _share_that_fits_the_grid(nest: LoopNest, target: Target) -> int:
@@ -201,7 +200,7 @@ def _contiguous_loop(nest: LoopNest, operand: Operand) -> int | None:
 
 def _inputs_by_size(nest: LoopNest) -> list[Operand]:
     loaded = [nest.inputs[position] for position in nest.loaded_inputs]
-    return sorted(loaded, key=lambda operand: -prod(map(assumed, operand.shape)))
+    return sorted(loaded, key=lambda operand: -prod(nest.planned_shape(operand)))
 
 
 def _spread_loops(nest: LoopNest, pins: dict[int, int]) -> list[int]:
@@ -227,7 +226,7 @@ def _stepped_loop(nest: LoopNest) -> int | None:
     windows = window_loops(nest)
 
     def preference(loop: int) -> tuple[bool, bool, int]:
-        return loop not in windows, loop in contiguous, assumed(nest.extents[loop])
+        return loop not in windows, loop in contiguous, nest.planned_extents[loop]
 
     return max(loops, key=preference, default=None)
 

@@ -10,7 +10,6 @@ from kconfig.kernel.nest import LoopNest
 from kconfig.kernel.roles import matmul_of, window_loops
 from kconfig.schedule.arrays import Array, Ints, Sizes
 from kconfig.schedule.registers import hardware_lanes
-from kconfig.schedule.tiling import assumed
 from kconfig.strategies.common.options import (
     combinations,
     cross,
@@ -117,7 +116,7 @@ def _steps(kernel: Kernel) -> tuple[int | None, list[int]]:
     """The reduction loop that takes several terms a step, and how many."""
     nest, pins = kernel.root, kernel.requests.tile
     loops = [loop for loop in nest.reduction_loops if loop not in window_loops(nest)]
-    loop = max(reversed(loops), key=lambda d: assumed(nest.extents[d]), default=None)
+    loop = max(reversed(loops), key=nest.planned_extents.__getitem__, default=None)
     if loop is not None and pins and pins[loop]:
         return loop, [pins[loop]]
     if loop is None or not is_vectorizable(nest):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from itertools import product as pairs
-from math import prod
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from kconfig.schedule.arrays import Ints, Mask, Sizes, any_of, negate, product, 
 from kconfig.schedule.registers import REGISTER_BYTES
 from kconfig.schedule.request_rules import pinned_tiles
 from kconfig.schedule.schedule import Schedule
-from kconfig.schedule.tiling import assumed
 from kconfig.strategies.common.iree_buffers import PREFETCHING, PipelineOptions
 from kconfig.strategies.common.matrix_tiles import (
     intrinsics_to_try,
@@ -168,7 +166,7 @@ def _suits_attention(nest: LoopNest, tiles: ThreadTiles, target: Target) -> Mask
     # One score at a time is the least that a lane can do.
     is_least = product(tiles.share[loop] for loop in values.m + values.k) == 1
     # A decode step has too few queries to fill the device, so no two share a workgroup.
-    is_decode = prod(assumed(nest.extents[d]) for d in rows) <= target.planned_compute_units
+    is_decode = nest.planned_count(rows) <= target.planned_compute_units
     is_spread = (product(tiles.tile[loop] for loop in rows) == 1) | (not is_decode)
     return ((unrolled <= _MOST_UNROLLED) & is_light | is_least) & is_spread
 
