@@ -149,6 +149,19 @@ def is_twin_product(nest: LoopNest) -> bool:
     return bool(nest.reduction_loops) and 1 < len(nest.outputs) == len(nest.inputs) - 1 == products
 
 
+@lru_cache(maxsize=256)
+def first_product(nest: LoopNest) -> Matmul | None:
+    """As `matmul_of`, or the first of twin products that one intrinsic and one tile serve alike."""
+    if not is_twin_product(nest):
+        return matmul_of(nest)
+    left, *rights = nest.inputs
+    products = [Matmul.of(left, *pair) for pair in zip(rights, nest.outputs, strict=True)]
+    kinds = {(p.batch, p.m, p.n, p.k, p.rhs.element, p.result.element) for p in products}
+    are_sums = all(_sums_product(nest, WIDENING_CASTS, place) for place in range(len(products)))
+    is_whole = len(products[0].loops) == nest.rank
+    return products[0] if are_sums and is_whole and len(kinds) == 1 else None
+
+
 def ignores_zeros_on(nest: LoopNest, loop: int) -> bool:
     """Whether further steps of a reduction loop leave the results alone, if they read zeros."""
     zeros: set[int | None] = {n for n, operand in enumerate(nest.inputs) if loop in operand.loops}
@@ -169,7 +182,12 @@ def ignores_zeros_on(nest: LoopNest, loop: int) -> bool:
 
 def _is_multiply_add(nest: LoopNest, casts: frozenset[str]) -> bool:
     """Whether the body is `out + in0 * in1`, with any of `casts` on the way."""
-    if len(nest.inputs) != 2 or len(nest.outputs) != 1 or len(nest.body.results) != 1:
+    return len(nest.inputs) == 2 and len(nest.outputs) == 1 and _sums_product(nest, casts, 0)
+
+
+def _sums_product(nest: LoopNest, casts: frozenset[str], place: int) -> bool:
+    """Whether the result at `place` adds up the first input times the input after `place`."""
+    if len(nest.body.results) != len(nest.outputs):
         return False
     first_step = len(nest.operands)
 
@@ -187,7 +205,7 @@ def _is_multiply_add(nest: LoopNest, casts: frozenset[str]) -> bool:
         step = nest.body.steps[value - first_step]
         return set(map(uncast, step.arguments)) if step.name in names else set()
 
-    addends = arguments(nest.body.results[0], "arith.addf", "arith.addi")
-    return 2 in addends and any(
-        arguments(addend, "arith.mulf", "arith.muli") == {0, 1} for addend in addends
+    addends = arguments(nest.body.results[place], "arith.addf", "arith.addi")
+    return len(nest.inputs) + place in addends and any(
+        arguments(addend, "arith.mulf", "arith.muli") == {0, place + 1} for addend in addends
     )

@@ -22,6 +22,7 @@ config.test_exec_root = str(here.parents[1] / "build" / "lit")
 
 path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
 config.environment["PATH"] = path
+config.environment["PYTHONPATH"] = str(here.parents[1])  # This checkout, and no installed one.
 
 config.substitutions += [
     ("%{cases}", "--split-input-file --verify-diagnostics"),

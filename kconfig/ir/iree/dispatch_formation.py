@@ -10,7 +10,7 @@ from math import prod
 
 from xdsl.ir import Operation
 
-from kconfig.ir.iree.size_facts import SizeFacts, size_facts
+from kconfig.ir.iree.size_facts import SizeFacts, loop_facts, size_facts
 from kconfig.ir.op_groups import OpGroup, covers, inits_of, inputs_of, users_of
 from kconfig.ir.ops import op_name
 from kconfig.kernel.kernel import Requests
@@ -184,6 +184,25 @@ def has_blocked_loops(group: OpGroup) -> bool:
     sized = "workload.ordinal" if group.is_dispatch else "util.assume.int"
     sizes = (n for op in group.function.walk() if op_name(op).endswith(sized) for n in op.results)
     return any((facts := size_facts(size)) and facts.divisor > 1 for size in sizes)
+
+
+def splits_configured_ops(group: OpGroup) -> bool:
+    """Whether IREE has yet to split a loop of an op that then loses its `lowering_config`.
+
+    It splits contractions and elementwise ops (BlockDynamicDimensions.cpp), just before it puts
+    the dispatch on buffers.
+    """
+    if not has_blocked_loops(group) or group.function is None:
+        return False
+    if any(op_name(op) == "iree_codegen.store_to_buffer" for op in group.function.walk()):
+        return False
+    nests = ((op, group.nests[op]) for op in group.ops if not group.nests[op].is_fill)
+    return any(
+        facts.divisor > 1
+        for op, nest in nests
+        if kind_of(nest) in (Kind.CONTRACTION, Kind.ELEMENTWISE)
+        for facts in loop_facts(op, nest).values()
+    )
 
 
 def has_unforeseen_loops(group: OpGroup, facts: Mapping[int, SizeFacts]) -> bool:

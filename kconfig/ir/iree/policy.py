@@ -1,13 +1,28 @@
 """Which ops to leave to IREE 3.14, which configs it drops, and the stage to advise for them."""
 
+from math import prod
+
 from kconfig.ir.diagnostics import IreeStage, Skip, SkipCause, StageFinding
 from kconfig.ir.iree import dispatch_formation
 from kconfig.ir.iree.default_config import fault_of_default
 from kconfig.ir.lifted_kernel import LiftedKernel
+from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import attention_matmuls, is_wide, sums_float_products
-from kconfig.schedule.rules import CONFIG_DROPPED, TRANSPOSED_RESULT, UNSAFE_DEFAULT, Finding, Rule
+from kconfig.schedule.rules import (
+    CONFIG_DROPPED,
+    FILL_RACE,
+    TRANSPOSED_RESULT,
+    UNCONFIGURED_OP,
+    UNSAFE_DEFAULT,
+    Finding,
+    Rule,
+)
 from kconfig.targets.target import ConfigFormat
+
+_FEW_ROWS = 32
+"""For more rows, IREE's BaseDistribute takes several subgroups where they have fewer lanes."""
+_SPLIT = "IREE splits a dynamic loop by its known divisor, and so drops a lowering_config"
 
 
 def next_stage(lifted: LiftedKernel) -> IreeStage:
@@ -44,6 +59,9 @@ def why_left_alone(lifted: LiftedKernel) -> Skip | None:
     stage = next_stage(lifted)
     if rewrite := _unforeseen_rewrite(lifted):
         return Skip(SkipCause.AWAITS_REWRITE, f"{rewrite}; {stage.advice} instead", stage)
+    if _is_split_later(lifted) and (group.function_with_translation or lifted.kernel.row_passes):
+        later = IreeStage.CONFIGURATIONS
+        return Skip(SkipCause.AWAITS_REWRITE, f"{_SPLIT}; {later.advice} instead", later)
     is_lone_copy = len(group.siblings) == 1 and not root.reduction_loops
     is_configurable = lifted.root.results or (lifted.kernel.is_on_buffers and is_lone_copy)
     if group.is_dispatch and not is_configurable:
@@ -66,6 +84,10 @@ def dropped_config(lifted: LiftedKernel) -> Finding | None:
     """For a kernel with one of IREE's configs, where IREE will lose it or change its meaning."""
     group, stage = lifted.group, next_stage(lifted)
     advice = f"{stage.advice} instead"
+    if _is_split_later(lifted) and _keeps_part_of_config(lifted):
+        later = IreeStage.CONFIGURATIONS
+        message = f"{_SPLIT} that the pipeline needs; {later.advice} instead"
+        return StageFinding(UNCONFIGURED_OP, message, later)
     if why := _unforeseen_rewrite(lifted):
         message = f"the config may not fit the op that IREE applies it to: {why}; {advice}"
         return StageFinding(CONFIG_DROPPED, message, stage)
@@ -92,13 +114,40 @@ def unsafe_default(lifted: LiftedKernel, situation: str = "", advice: str = "") 
 
 def _broken_by_default(lifted: LiftedKernel) -> Rule | None:
     if lifted.target.config_format is ConfigFormat.SPIRV:
-        from kconfig.strategies.spirv.coverage import reorders_rows
-
-        return TRANSPOSED_RESULT if reorders_rows(lifted.kernel) else None
+        return _broken_by_spirv_default(lifted.kernel, lifted.target.subgroup_size)
     if not _is_llvmgpu(lifted):
         return None
     fault = fault_of_default(lifted.kernel, lifted.target, lifted.group.is_dispatch)
     return fault.rule if fault else None
+
+
+def _broken_by_spirv_default(kernel: Kernel, lanes: int) -> Rule | None:
+    """IREE takes BaseDistribute for a count of rows that is no multiple of the lanes."""
+    from kconfig.strategies.spirv.coverage import reorders_rows, stores_across_rows
+
+    nest = kernel.root
+    if not reorders_rows(kernel):
+        return None
+    rows = [nest.extents[loop] for loop in nest.parallel_loops]
+    if None not in rows and (count := prod(filter(None, rows))) % lanes:
+        return FILL_RACE if lanes < _FEW_ROWS < count else None
+    has_vectors = (nest.extents[nest.reduction_loops[-1]] or 0) % (2 * lanes) == 0
+    return TRANSPOSED_RESULT if has_vectors and stores_across_rows(kernel) else None
+
+
+def _is_split_later(lifted: LiftedKernel) -> bool:
+    is_attention = lifted.kernel.root.form is Form.ATTENTION  # It keeps its config.
+    is_affected = _is_llvmgpu(lifted) and not is_attention
+    return is_affected and dispatch_formation.splits_configured_ops(lifted.group)
+
+
+def _keeps_part_of_config(lifted: LiftedKernel) -> bool:
+    """The function's `translation_info` stays, and so does a root whose own rows are not split."""
+    if lifted.group.function_with_translation:
+        return True
+    split = {loop for loop, facts in lifted.size_facts.items() if facts.divisor > 1}
+    has_others = any("lowering_config" in op.attributes for op in lifted.row_pass_ops)
+    return has_others and split.isdisjoint(lifted.view.written.parallel_loops)
 
 
 def _is_llvmgpu(lifted: LiftedKernel) -> bool:

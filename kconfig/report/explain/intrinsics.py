@@ -1,7 +1,7 @@
 """Why a product runs without a matrix intrinsic."""
 
 from kconfig.kernel.nest import Form
-from kconfig.kernel.roles import attention_matmuls, matmul_of
+from kconfig.kernel.roles import attention_matmuls, first_product
 from kconfig.schedule.request_rules import NO_INTRINSIC
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.choose import choose
@@ -14,7 +14,7 @@ from kconfig.strategies.table import definitions
 def why_no_intrinsic(plan: LaunchPlan) -> str | None:
     """None if it has one, or is no product."""
     kernel, target, nest = plan.kernel, plan.target, plan.kernel.root
-    matmul = attention_matmuls(nest)[0] if nest.form is Form.ATTENTION else matmul_of(nest)
+    matmul = attention_matmuls(nest)[0] if nest.form is Form.ATTENTION else first_product(nest)
     if plan.tiling.intrinsic or matmul is None:
         return None
     if kernel.requests.intrinsic == NO_INTRINSIC:

@@ -181,6 +181,8 @@ def _math_cycles(plan: LaunchPlan, lanes: Ints) -> Floats:
         scores = region_elements(first.result, tiling.share)
     elif nest.form is Form.SOFTMAX:
         scores = points
+    elif tiling.intrinsic:
+        points = points * len(nest.outputs)
     elif not matmul_of(nest):
         points = points * max(len(nest.body.steps), 1)
     overhead = lanes * STEP_INSTRUCTIONS

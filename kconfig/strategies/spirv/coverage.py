@@ -28,7 +28,7 @@ def why_no_candidates(kernel: Kernel) -> str | None:
     if has_producer(kernel):
         return "IREE's SPIR-V pipelines would compute its producer whole in each thread"
     if reorders_rows(kernel):
-        return "a consumer reorders its rows; `kconfig build` on the model's source unfuses them"
+        return "a consumer passes over its rows in another loop order"
     if root.parallel_loops != tuple(range(len(root.parallel_loops))) or strays(kernel):
         return "its ops order their loops differently, and IREE gives them all the same tile lists"
     if stores_earlier_result(kernel):
@@ -59,6 +59,17 @@ def strays(kernel: Kernel, *, fills: bool = False) -> list[int]:
 def reorders_rows(kernel: Kernel) -> bool:
     """Whether a consumer passes over the reduced rows, with their loop in another place."""
     return bool(kernel.row_passes and set(strays(kernel)) & set(kernel.root.reduction_loops))
+
+
+def stores_across_rows(kernel: Kernel) -> bool:
+    """Whether such a consumer stores a result in which a row's elements are not neighbours."""
+    passes = ((kernel.fused[at], kernel.fused_loops[at]) for at in kernel.row_passes)
+    return reorders_rows(kernel) and any(
+        loops[result.loops[-1]] not in kernel.root.reduction_loops
+        for op, loops in passes
+        for result in op.outputs
+        if result.tensor in kernel.stored and result.loops
+    )
 
 
 def stores_earlier_result(kernel: Kernel) -> bool:

@@ -93,9 +93,9 @@ def check(plan: LaunchPlan, strategy: SubgroupReduce) -> Iterator[Verdict]:
         "partial results cannot be merged",
     )
     yield rules.TRANSPOSED_RESULT.broken_if(
-        coverage.reorders_rows(plan.kernel),
-        "a consumer passes over the rows with its loops in another order, which IREE 3.14 builds "
-        "wrong in SubgroupReduce: keep the ops apart, as `kconfig build` does",
+        coverage.stores_across_rows(plan.kernel) & (step > threads),
+        "a consumer stores the rows transposed, which IREE 3.14 builds wrong in SubgroupReduce "
+        "where a thread has several terms of a step",
     )
     yield whole_subgroups(plan)
     yield rules.SUBGROUP_COUNT.broken_if(

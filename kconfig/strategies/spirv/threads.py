@@ -192,7 +192,8 @@ def check_distributed(plan: LaunchPlan, strategy: BaseDistribute) -> Iterator[Ve
     )
     strays = [*coverage.strays(kernel, fills=True), *coverage.strays(kernel)]
     yield rules.FILL_RACE.broken_if(
-        any(not is_zero(strategy.thread[loop]) for loop in strays) & (plan.threads > 1),
+        any(not is_zero(strategy.thread[loop]) for loop in strays)
+        & (plan.threads > min(plan.target.subgroup_sizes)),  # One subgroup runs in lockstep.
         "the ops order their loops differently, so in BaseDistribute other threads fill or read a "
         "result than compute it, and no barrier lies between",
     )

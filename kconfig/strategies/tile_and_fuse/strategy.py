@@ -140,7 +140,9 @@ class TileAndFuse(Strategy):
             staged = (ragged & bool(self.padding)) | ((ragged | mismatched) & kernel.has_consumer)
             staged = (staged & bool(tiling.staged)) | _leaves_consumer_outside(plan, kernel)
             return SharedBuffer(shape, nest.accumulator, staged * 1)
-        staged = mismatched | self.reads_initial_value(kernel) | self.cuts_reduction(nest)
+        staged = mismatched | self.cuts_reduction(nest)
+        if self.reads_initial_value(kernel):
+            staged = staged | _stages_initial_value(kernel, ragged & bool(self.padding))
         # The accumulator is stored, and so padded, intrinsic by intrinsic.
         row = self.intrinsic.shape[1]
         return SharedBuffer((ceil_div(product(shape), row), row), nest.accumulator, staged * 1)
@@ -150,6 +152,19 @@ class TileAndFuse(Strategy):
 
     def cuts_reduction(self, nest: LoopNest) -> bool:
         return not all(is_zero(self.piece[loop]) for loop in nest.reduction_loops)
+
+
+def _stages_initial_value(kernel: Kernel, is_padded: Mask) -> Mask:
+    """An intrinsic's accumulator starts in registers, unless it updates a tensor in place.
+
+    A producer is computed there too, but one that reads a whole padded tile takes a buffer.
+    """
+    if not kernel.starts_from_producer:
+        return kernel.stores_root or kernel.is_fusion_open
+    result = kernel.root.outputs[0]
+    makers = (op for op in kernel.fused if op.outputs[0].tensor == result.tensor)
+    is_bias = [all(len(each.shape) < op.rank for each in op.inputs) for op in makers]
+    return is_padded & (not any(is_bias))
 
 
 def _leaves_consumer_outside(plan: LaunchPlan, kernel: Kernel) -> Mask:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
-from kconfig.kernel.roles import Matmul, attention_matmuls, is_twin_product, matmul_of
+from kconfig.kernel.roles import Matmul, attention_matmuls, first_product, is_twin_product
 from kconfig.schedule import rules, structure
 from kconfig.schedule.fields import Record, Value, numbers
 from kconfig.schedule.schedule import Schedule, Strategy
@@ -76,12 +76,12 @@ def decode(config: ConfigRecords, kernel: Kernel, target: Target) -> Strategy:
     else:
         loops = tuple(range(nest.rank))
         decode_tiles(entries, "workgroup", nest, config.described_loops)
-        distributions = (_distribution(entries, old_schedule, loops, matmul_of(nest), target),)
+        distributions = (_distribution(entries, old_schedule, loops, first_product(nest), target),)
     row_passes = []
     for position, own in zip(kernel.row_passes, config.row_passes, strict=True):
         op = kernel.fused[position]
         loops = tuple(range(op.rank))
-        spread = own and _distribution(own.entries, Record(), loops, matmul_of(op), target)
+        spread = own and _distribution(own.entries, Record(), loops, first_product(op), target)
         row_passes.append(_with_tiles(own.entries, op, (spread,)) if spread else None)
     return replace(
         _with_tiles(entries, nest, distributions, config.described_loops),

@@ -8,7 +8,13 @@ from itertools import combinations
 
 from kconfig.kernel.accesses import operands_below_a_byte
 from kconfig.kernel.nest import Form, Operand
-from kconfig.kernel.roles import attention_matmuls, is_twin_product, matmul_of, window_loops
+from kconfig.kernel.roles import (
+    attention_matmuls,
+    first_product,
+    is_twin_product,
+    matmul_of,
+    window_loops,
+)
 from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, product, total
 from kconfig.schedule.rules import FRAGILE_CONFIG, Verdict
 from kconfig.schedule.schedule import LaunchPlan
@@ -77,7 +83,11 @@ def check_quirks(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdi
         & (nest.form is Form.STRUCTURED and len(nest.inputs) in strategy.promoted),
         "the result is promoted, and its tiles do not divide it" + _OFTEN_FAILS,
     )
-    if nest.form is Form.STRUCTURED and nest.reduction_loops and not matmul_of(nest):
+    if (
+        nest.form is Form.STRUCTURED
+        and nest.reduction_loops
+        and not (matmul_of(nest) or tiling.intrinsic)
+    ):
         yield FRAGILE_CONFIG.broken_if(
             _has_rows_on_both_sides(plan),
             "the op is tiled like a matrix product, but is none" + _OFTEN_FAILS,
@@ -113,7 +123,7 @@ def _check_masks(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdi
             tile=tiling.stated[loop] if not is_zero(tiling.stated[loop]) else tiling.tile[loop],
             rounded=lambda d=loop: _describe_rounding(tiling, d),
         )
-    if tiling.intrinsic and (matmul := matmul_of(nest)) and matmul.inner_loops:
+    if tiling.intrinsic and (matmul := first_product(nest)) and matmul.inner_loops:
         m, n, k = matmul.inner_loops
         is_cube = (tiling.tile[m] == tiling.tile[n]) & (tiling.tile[n] == tiling.tile[k])
         yield FRAGILE_CONFIG.broken_if(

@@ -8,7 +8,7 @@ import numpy as np
 
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest, Operand
-from kconfig.kernel.roles import Matmul, attention_matmuls, matmul_of, window_loops
+from kconfig.kernel.roles import Matmul, attention_matmuls, first_product, window_loops
 from kconfig.schedule.arrays import (
     Ints,
     Mask,
@@ -209,7 +209,8 @@ class VectorDistribute(Strategy):
                 )
             )
         loops, operands = tuple(range(nest.rank)), (*nest.inputs, nest.outputs[0])
-        return (Stage(self.distributions[0], nest.rank, loops, operands, matmul_of(nest), bounds),)
+        matmul = first_product(nest)
+        return (Stage(self.distributions[0], nest.rank, loops, operands, matmul, bounds),)
 
     def tiling(self, kernel: Kernel) -> Tiling:
         nest = kernel.root
