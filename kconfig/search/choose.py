@@ -15,7 +15,7 @@ from kconfig.schedule.arrays import Array, Floats, negate, select
 from kconfig.schedule.request_rules import NO_INTRINSIC
 from kconfig.schedule.rules import Finding, Ground, Rule
 from kconfig.schedule.schedule import LaunchPlan, Schedule
-from kconfig.search.cost import estimate_seconds
+from kconfig.search.cost import ranking_score
 from kconfig.strategies.common.options import is_wide_product
 from kconfig.strategies.definition import Approach
 from kconfig.strategies.judge import findings, verdicts
@@ -81,7 +81,7 @@ class _Candidate:
         return select(self.batch.plan.schedule, self.index)
 
 
-def choose(kernel: Kernel, target: Target, score: Score = estimate_seconds) -> Choice:
+def choose(kernel: Kernel, target: Target, score: Score = ranking_score) -> Choice:
     """The legal candidate with the least waste and then the lowest score; the first on a tie."""
     batches, least = _judged(kernel, target)
     judged = sum(each.penalties.size for each in batches)
@@ -96,14 +96,14 @@ def choose(kernel: Kernel, target: Target, score: Score = estimate_seconds) -> C
 
 
 def shortlist(
-    kernel: Kernel, target: Target, count: int, score: Score = estimate_seconds
+    kernel: Kernel, target: Target, count: int, score: Score = ranking_score
 ) -> list[Schedule]:
     """Up to `count` distinct legal candidates, best first. The first is what `choose` gives."""
     return list(islice(best_first(kernel, target, count, score), count))
 
 
 def best_first(
-    kernel: Kernel, target: Target, depth: int, score: Score = estimate_seconds
+    kernel: Kernel, target: Target, depth: int, score: Score = ranking_score
 ) -> Iterator[Schedule]:
     """The best `depth` legal candidates of each batch, taken out of it only when asked for."""
     batches, _ = _judged(kernel, target)

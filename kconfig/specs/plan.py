@@ -22,7 +22,7 @@ from kconfig.schedule.arrays import Floats
 from kconfig.schedule.rules import Ground
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.choose import shortlist
-from kconfig.search.cost import estimate_seconds
+from kconfig.search.cost import ranking_score
 from kconfig.strategies.configs import encode
 
 _Config = dict[str, Attribute]
@@ -156,7 +156,7 @@ def _configs(members: list[_Member]) -> Iterator[_Config]:
 
 def _tile_and_fuse_first(plan: LaunchPlan) -> Floats:
     is_wanted = not encode(plan.schedule).row_passes
-    return estimate_seconds(plan) * (1 if is_wanted else _LAST_RESORT)
+    return ranking_score(plan) * (1 if is_wanted else _LAST_RESORT)
 
 
 def _suits(config: _Config, members: list[_Member]) -> bool:

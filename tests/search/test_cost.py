@@ -9,7 +9,7 @@ import pytest
 from kconfig.search.cost import estimate_of
 from kconfig.search.cost.fitted import MATRIX_FIT, THREAD_FIT
 from kconfig.targets.table import named_target
-from tools.calibration import measured, sweeps
+from tools.calibration import measured, plans, sweeps
 from tools.checks import compare
 from tools.generators import programs
 
@@ -103,3 +103,26 @@ def test_the_largest_part_is_the_known_bound_and_no_part_exceeds_the_whole(progr
     parts = estimate.parts
     assert max(parts, key=parts.get) == bound
     assert max(parts.values()) <= estimate.seconds <= 1.01 * sum(parts.values())
+
+
+def test_a_wasteful_config_ranks_low_but_its_time_stays_a_time():
+    """IREE's default for this layer, which AMD timed at 163 us."""
+    config = (
+        "compilation_info = #iree_codegen.compilation_info<lowering_config = "
+        "#iree_gpu.lowering_config<{workgroup = [1, 64, 0], reduction = [0, 0, 4], "
+        "thread = [1, 1, 0]}>, translation_info = #iree_codegen.translation_info<pipeline = "
+        "#iree_gpu.pipeline<TileAndFuse> workgroup_size = [64, 1, 1] subgroup_size = 64>>"
+    )
+    program = programs.matmul(3, 224, 2016, ("bf16", "f32"), transposed=True)
+    plan = plans.stated(programs.with_config(program, config), named_target("mi300x"))
+    estimate = estimate_of(plan)
+    assert 163e-6 / 2 < estimate.seconds < 163e-6 * 2 < estimate.score
+
+
+@pytest.mark.parametrize(
+    ("rows", "target", "is_calibrated"),
+    [(512, "mi300x", True), (None, "mi300x", False), (1, "mi300x", False), (512, "a100", False)],
+)
+def test_only_kinds_of_kernel_that_were_timed_count_as_calibrated(rows, target, is_calibrated):
+    plan = chosen(programs.matmul(rows, 512, 512, ("f16", "f32")), target)
+    assert estimate_of(plan).is_calibrated is is_calibrated

@@ -78,19 +78,19 @@ class Table:
         rows = measured.read_rows(path)
         return Table.of(measured.program(rows, spelling), target, [row.seconds for row in rows])
 
-    def estimates(self, fit: MatrixFit | ThreadFit) -> Array:
+    def estimates(self, fit: MatrixFit | ThreadFit, *, as_ranked: bool = False) -> Array:
         seconds = np.zeros_like(self.seconds)
         for plan, rows in self.batches:
             model = (
                 MatrixEstimate(plan, fit) if isinstance(fit, MatrixFit) else GpuEstimate(plan, fit)
             )
-            seconds[rows] = model.seconds
+            seconds[rows] = model.score if as_ranked else model.seconds
         return seconds
 
     def score(self, fit: MatrixFit | ThreadFit) -> Score:
-        estimates = self.estimates(fit)
+        estimates = self.estimates(fit, as_ranked=True)
         ranked = self.seconds[np.argsort(estimates, kind="stable")] / self.seconds.min()
-        bias = np.exp(np.log(estimates / self.seconds).mean())
+        bias = np.exp(np.log(self.estimates(fit) / self.seconds).mean())
         return Score(
             spearmanr(estimates, self.seconds).statistic, ranked[0], ranked[:5].min(), bias
         )

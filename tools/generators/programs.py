@@ -22,7 +22,7 @@ def tensor(shape: Shape, element: str) -> str:
     return "tensor<" + "".join(f"{size or '?'}x" for size in shape) + element + ">"
 
 
-def maps(loops: str, *operands: str) -> str:
+def maps(loops: Sequence[str], *operands: Sequence[str]) -> str:
     each = (f"affine_map<({', '.join(loops)}) -> ({', '.join(o)})>" for o in operands)
     return f"indexing_maps = [{', '.join(each)}]"
 

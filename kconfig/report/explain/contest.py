@@ -9,7 +9,7 @@ from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.choose import Tally, best_first
 from kconfig.search.cost import Estimate, estimate_of
 from kconfig.strategies.judge import findings
-from kconfig.words import counted, duration
+from kconfig.words import counted, duration, listed
 
 _RUNNERS_UP = 4
 _LOOKED_AT = 200
@@ -62,12 +62,17 @@ def why_behind(other: LaunchPlan, pick: LaunchPlan) -> str:
     slower = float(theirs.seconds / ours.seconds) - 1
     own = {finding.rule for finding in findings(pick)}
     warnings = dict.fromkeys(f.rule.name for f in findings(other) if f.rule not in own)
+    # The size of a difference is stated only where measured times vouch for the model.
+    amount = f"{_percent(abs(slower))} " if theirs.is_calibrated and ours.is_calibrated else ""
     if slower > _TIE:
-        cause = f"{_percent(slower)} slower: {_cause(theirs, ours)}"
+        cause = f"{amount}slower: {_cause(theirs, ours)}"
     elif slower < -_TIE:
-        cause = f"{_percent(-slower)} faster by the estimate"
+        cause = f"{amount}faster by the estimate"
     else:
         cause = "a tie"
+    traits = [name for name, n in theirs.penalties.items() if n > ours.penalties.get(name, 1)]
+    if traits and slower <= _TIE:
+        cause += f", but it has {listed(traits)}"
     if warnings:
         cause += f"; it has a warning, {', '.join(warnings)}"
     return "; ".join((cause, *_differences(other, pick)))

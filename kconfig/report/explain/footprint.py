@@ -107,6 +107,8 @@ def time(estimate: Estimate) -> Topic:
         text += " Compute outweighs memory." if computes else " Memory outweighs compute."
     if round(sum(parts.values()) / seconds, 2) > 1:
         text += " The parts overlap."
+    if not estimate.is_calibrated:
+        text += " The model was not checked against GPU times of such kernels."
     if None in nest.extents:
         planned = shape_text(nest.planned_extents)
         text += f" Its loops of {shape_text(nest.extents)} are taken as {planned}."

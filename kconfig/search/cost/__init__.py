@@ -10,7 +10,7 @@ from kconfig.search.cost.software import SoftwareEstimate
 from kconfig.search.cost.streaming import StreamingEstimate
 from kconfig.strategies.common.options import is_streaming
 
-__all__ = ["Estimate", "estimate_of", "estimate_seconds"]
+__all__ = ["Estimate", "estimate_of", "estimate_seconds", "ranking_score"]
 
 
 def estimate_of(plan: LaunchPlan) -> Estimate:
@@ -24,3 +24,7 @@ def estimate_of(plan: LaunchPlan) -> Estimate:
 
 def estimate_seconds(plan: LaunchPlan) -> Floats:
     return estimate_of(plan).seconds
+
+
+def ranking_score(plan: LaunchPlan) -> Floats:
+    return estimate_of(plan).score

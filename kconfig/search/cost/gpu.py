@@ -58,10 +58,9 @@ class _Phase:
 class GpuEstimate(Estimate):
     fit: ThreadFit = THREAD_FIT
 
-    @cached_property
-    def seconds(self) -> Floats:
+    def slowed(self, factor: Floats) -> Floats:
         on_chip = self._on_chip_seconds(self._step_cycles(), self._edge_cycles())
-        seconds: Floats = LAUNCH_SECONDS + np.hypot(on_chip * self._spills, self._memory)
+        seconds: Floats = LAUNCH_SECONDS + np.hypot(on_chip * factor, self._memory)
         return seconds
 
     @property
@@ -75,14 +74,14 @@ class GpuEstimate(Estimate):
         }
         unspilled = self._on_chip_seconds(self._step_cycles(), self._edge_cycles())
         others = {
-            "spills": unspilled * (self._spills - 1),
+            "spills": unspilled * (self.spills - 1),
             "memory traffic": self._memory,
             "launch": LAUNCH_SECONDS,
         }
         return {name: float(seconds) for name, seconds in (on_chip | others).items()}
 
     @cached_property
-    def _spills(self) -> Floats:
+    def spill_risk(self) -> Floats:
         """The slowdown where spills are certain, and in IREE's code where they are only likely."""
         need = self.registers / self.plan.register_use.budget
         certain: Floats = np.where(need > 1, self.fit.spill_slowdown * need, 1)

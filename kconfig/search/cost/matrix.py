@@ -34,7 +34,7 @@ _BARRIER_CYCLES = 60
 """The two of a step. A fit gives 46, and ranks no differently."""
 _LANES_PER_CYCLE = 16
 """Whose addresses the first cache takes at once, however narrow their loads are."""
-_OFF_PATH_SLOWDOWN = 1.25
+_OFF_PATH_PENALTY = 1.25
 """For each of masks, narrow loads, too many loads, a lost prefetch and full registers. Few such
 kernels were timed, and their code is plainly worse, so they must promise this much more."""
 _FULL_REGISTERS = 0.9
@@ -42,8 +42,8 @@ _FULL_REGISTERS = 0.9
 powers of two. The measured tiles that are powers of two run fast up to the budget."""
 _MOST_LOADS = 24
 """Of a thread in a step. Gathering 64 elements takes 240 registers, and LLVM ten seconds."""
-_SCRATCH_SLOWDOWN = 2
-"""A preference too, and strong enough that a smaller tile always wins."""
+_SCRATCH_PENALTY = 2
+"""Strong enough that a smaller tile always wins."""
 _RESULTS_AT_ONCE, _MASKED_RESULTS_AT_ONCE = 64, 16
 """Of a lane, in a consumer and in a masked store."""
 _UNROLLED_MASKED_RESULTS = 32
@@ -56,23 +56,39 @@ _OVERLAP = 4
 class MatrixEstimate(Estimate):
     fit: MatrixFit = MATRIX_FIT
 
-    @cached_property
-    def seconds(self) -> Floats:
-        on_chip = self._seconds(self._step_cycles, self._edge_cycles) * self._off_path
-        on_chip = on_chip * self.spill_factor(self.fit.spill_growth, self.fit.second_file_growth)
-        seconds: Floats = LAUNCH_SECONDS + np.hypot(on_chip, self._memory)
+    def slowed(self, factor: Floats) -> Floats:
+        seconds: Floats = LAUNCH_SECONDS + np.hypot(self._on_chip * factor, self._memory)
         return seconds
 
     @property
+    def is_calibrated(self) -> bool:
+        """AMD has timed static products whose inputs are copied from memory to shared memory."""
+        kernel, tiling = self.plan.kernel, self.plan.tiling
+        made = {output.tensor for op in kernel.fused for output in op.outputs}
+        is_copied = len(tiling.staged) == 2 and made.isdisjoint(
+            o.tensor for o in kernel.root.inputs
+        )
+        is_rocm = tiling.is_llvmgpu and self.plan.target.family.vendor == "amd"
+        return (
+            is_rocm and is_copied and not tiling.loads_directly and None not in kernel.root.extents
+        )
+
+    @cached_property
+    def spill_risk(self) -> Floats:
+        return self.spill_factor(self.fit.spill_growth, self.fit.second_file_growth)
+
+    @cached_property
+    def _on_chip(self) -> Floats:
+        return self._seconds(self._step_cycles, self._edge_cycles)
+
+    @property
     def parts(self) -> dict[str, float]:
-        unspilled = self._seconds(self._step_cycles, self._edge_cycles) * self._off_path
-        spills = self.spill_factor(self.fit.spill_growth, self.fit.second_file_growth) - 1
         parts = {
             "arithmetic": self._seconds(self._arithmetic),
             "local loads": self._seconds(self._local),
             "cache traffic": self._seconds(lambda n: n * self._cache, self._edge_traffic),
             "latency": self._seconds(lambda _: self._waiting, lambda _: self.fit.prologue_cycles),
-            "spills": unspilled * spills,
+            "spills": self._on_chip * (self.spills - 1),
             "memory traffic": self._memory,
             "launch": LAUNCH_SECONDS,
         }
@@ -159,18 +175,25 @@ class MatrixEstimate(Estimate):
         return cycles
 
     @cached_property
-    def _off_path(self) -> Floats:
+    def penalties(self) -> dict[str, Floats]:
         plan, tiling = self.plan, self.plan.tiling
-        faults: list[Mask] = [
-            any_of(map(tiling.needs_mask, range(tiling.nest.rank))),
-            any_of(negate(each.is_wide) for each in plan.copies),
-            total(each.loads for each in plan.copies) > _MOST_LOADS,
-            negate(plan.prefetches) & plan.target.family.has_prefetching,
-            (plan.register_use.expected > _FULL_REGISTERS * plan.register_use.budget)
+        faults: dict[str, Mask] = {
+            "masks": any_of(map(tiling.needs_mask, range(tiling.nest.rank))),
+            "narrow loads": any_of(negate(each.is_wide) for each in plan.copies),
+            "many loads a step": total(each.loads for each in plan.copies) > _MOST_LOADS,
+            "no prefetch": negate(plan.prefetches) & plan.target.family.has_prefetching,
+            "nearly full registers": (
+                plan.register_use.expected > _FULL_REGISTERS * plan.register_use.budget
+            )
             & (total((size & (size - 1) > 0) * 1 for size in tiling.tile) > 1),
-        ]
-        slowdown: Floats = _OFF_PATH_SLOWDOWN ** total(fault * 1 for fault in faults)
-        return np.where(self._stores_through_scratch, _SCRATCH_SLOWDOWN * slowdown, slowdown)
+        }
+        return {
+            **super().penalties,
+            **{name: np.where(is_so, _OFF_PATH_PENALTY, 1) for name, is_so in faults.items()},
+            "results in scratch memory": np.where(
+                self._stores_through_scratch, _SCRATCH_PENALTY, 1
+            ),
+        }
 
     @property
     def _stores_through_scratch(self) -> Mask:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
@@ -30,6 +31,8 @@ _GENERAL_REGISTERS = 256
 """All that an ordinary instruction can name. CDNA's other 256 serve only its intrinsics."""
 _MOST_GROWTH = 10
 """Keeps the slowdown of an absurd config within floats."""
+_MOST_SPILL_SLOWDOWN = 20
+"""What spills cost the measured kernels that are shortest of registers, at the median."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,37 @@ class Estimate(ABC):
 
     plan: LaunchPlan
 
+    @cached_property
+    def seconds(self) -> Floats:
+        return self.slowed(self.spills)
+
+    @cached_property
+    def score(self) -> Floats:
+        """What the search ranks by: the time with every penalty. Users never see it."""
+        return self.slowed(prod(self.penalties.values(), start=self.spills))
+
+    @cached_property
+    def penalties(self) -> dict[str, Floats]:
+        """Factors against traits that make for poor code, each named as a sentence's object."""
+        return {"far too few registers": self.spill_risk / self.spills}
+
     @property
+    def is_calibrated(self) -> bool:
+        """Whether the model was checked against GPU times of such kernels."""
+        return False
+
     @abstractmethod
-    def seconds(self) -> Floats: ...
+    def slowed(self, factor: Floats) -> Floats:
+        """The seconds if all work on the chip took so many times as long as without spills."""
+
+    @cached_property
+    def spill_risk(self) -> Floats:
+        """The slowdown by spills, without a bound."""
+        return 1.0
+
+    @cached_property
+    def spills(self) -> Floats:
+        return np.minimum(self.spill_risk, _MOST_SPILL_SLOWDOWN)
 
     @property
     @abstractmethod

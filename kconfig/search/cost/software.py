@@ -4,6 +4,8 @@ Its driver runs a subgroup's arithmetic in one vector instruction, but loads and
 element at a time. Nothing overlaps, and neither vector loads nor workgroup memory are any faster.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from kconfig.kernel.nest import Form
@@ -20,14 +22,19 @@ _CONTROL_CYCLES = 100
 """For a subgroup to start, to go round a loop, or to hand over at a barrier."""
 _CYCLES_PER_FETCHED_BYTE = 0.4
 """Into a core's own cache. Timed: eight subgroups that share a matmul's input gain some 12%."""
-_CUT_OFF_SLOWDOWN = 10_000
+_CUT_OFF_PENALTY = 10_000
 """A kernel that may be cut off is of no use, so it ranks behind the slowest that is not."""
 
 
 class SoftwareEstimate(Estimate):
-    @property
-    def seconds(self) -> Floats:
-        return sum(_parts(self.plan).values())
+    def slowed(self, factor: Floats) -> Floats:
+        return factor * sum(_parts(self.plan).values())
+
+    @cached_property
+    def penalties(self) -> dict[str, Floats]:
+        # IREE's configs have a rule for this.
+        is_cut = not self.plan.target.is_for_iree and may_be_cut_off(self.plan)
+        return {"loops that the driver may cut short": np.where(is_cut, _CUT_OFF_PENALTY, 1)}
 
     @property
     def parts(self) -> dict[str, float]:
@@ -55,9 +62,7 @@ def _parts(plan: LaunchPlan) -> dict[str, Floats]:
     }
     workgroups = product(tiling.planned_trips(loop) for loop in nest.parallel_loops)
     subgroups = np.ceil(workgroups / target.planned_compute_units) * in_workgroup
-    # IREE's configs have a rule for this.
-    slowdown = np.where(not target.is_for_iree and may_be_cut_off(plan), _CUT_OFF_SLOWDOWN, 1)
-    return {k: n * subgroups * slowdown / (target.clock_ghz * 1e9) for k, n in cycles.items()}
+    return {k: n * subgroups / (target.clock_ghz * 1e9) for k, n in cycles.items()}
 
 
 def _step_work(tiling: Tiling) -> tuple[Ints, Ints]:

@@ -59,21 +59,18 @@ class _Traffic:
 
 @dataclass(frozen=True)
 class StreamingEstimate(Estimate):
-    @cached_property
-    def seconds(self) -> Floats:
-        seconds: Floats = LAUNCH_SECONDS + np.hypot(self._on_chip * self._spills, self._memory)
+    def slowed(self, factor: Floats) -> Floats:
+        seconds: Floats = LAUNCH_SECONDS + np.hypot(self._on_chip * factor, self._memory)
         return seconds
 
     @property
     def parts(self) -> dict[str, float]:
-        on_chip = {
+        parts = {
             "arithmetic": self._arithmetic,
             "local loads": self._first_cache,
             "cache traffic": self._second_cache,
             "latency": self._waiting,
-        }
-        parts = {name: seconds * self._waste for name, seconds in on_chip.items()} | {
-            "spills": self._on_chip * (self._spills - 1),
+            "spills": self._on_chip * (self.spills - 1),
             "memory traffic": self._memory,
             "launch": LAUNCH_SECONDS,
         }
@@ -87,24 +84,25 @@ class StreamingEstimate(Estimate):
     @cached_property
     def _on_chip(self) -> Floats:
         busy = self._arithmetic + self._first_cache + self._second_cache
-        seconds: Floats = np.hypot(busy, self._waiting) * self._waste
+        seconds: Floats = np.hypot(busy, self._waiting)
         return seconds
 
     @cached_property
-    def _waste(self) -> Floats:
-        """A schedule that wastes sectors, loads, lanes or units must promise this much more."""
+    def penalties(self) -> dict[str, Floats]:
         plan, tiling, traffic = self.plan, self.plan.tiling, self._traffic
         nest = tiling.nest
         shared = nest.parallel_loops if tiling.loops_over_edges else range(nest.rank)
         usable = min(nest.planned_count(shared) / plan.subgroup_size, 1)
-        waste: Floats = np.maximum(usable * plan.threads / product(tiling.workers), 1)
         excess = traffic.sectors / traffic.needed
         if plan.kernel.kind is Kind.CONTRACTION:  # Threads with few rows load the vector too often.
             once = unique_bytes(plan.kernel) * plan.kernel.parts * 8 / _SECTOR_BITS
             excess = excess * np.maximum(traffic.needed * self.workgroups / once, 1)
-        waste = waste * (traffic.narrow / traffic.needed) ** _NARROW_POWER
-        factor: Floats = waste * excess**_WASTE_POWER * self._idleness**_IDLE_POWER
-        return factor
+        return super().penalties | {
+            "idle lanes": np.maximum(usable * plan.threads / product(tiling.workers), 1),
+            "narrow loads": (traffic.narrow / traffic.needed) ** _NARROW_POWER,
+            "needless traffic": excess**_WASTE_POWER,
+            "idle compute units": self._idleness**_IDLE_POWER,
+        }
 
     @cached_property
     def _idleness(self) -> Floats:
@@ -118,7 +116,7 @@ class StreamingEstimate(Estimate):
         return idleness
 
     @cached_property
-    def _spills(self) -> Floats:
+    def spill_risk(self) -> Floats:
         return self.spill_factor(MATRIX_FIT.spill_growth, MATRIX_FIT.second_file_growth)
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 
 from kconfig.schedule.arrays import Array, product
 from kconfig.schedule.schedule import LaunchPlan
-from kconfig.search.cost import estimate_seconds
+from kconfig.search.cost import ranking_score
 
 # All spreads are standard deviations of the logarithm of a time.
 _NOISE = 0.15
@@ -37,7 +37,7 @@ def traits(plan: LaunchPlan) -> Array:
         return [*(sizes[d] for d in parallel), product(sizes[d] for d in reduced)]
 
     results = product(tiling.share[d] for d in parallel)
-    major = [estimate_seconds(plan), plan.threads, results]
+    major = [ranking_score(plan), plan.threads, results]
     major += [*per_loop(tiling.workers), *per_loop(tiling.share)]
     shape = tiling.intrinsic.shape if tiling.intrinsic else (1, 1, 1)
     minor = [*per_loop(tiling.vector), *shape, plan.subgroup_size]

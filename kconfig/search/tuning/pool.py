@@ -10,7 +10,7 @@ from kconfig.kernel.kernel import Kernel
 from kconfig.schedule.arrays import Array, Floats
 from kconfig.schedule.schedule import LaunchPlan, Schedule
 from kconfig.search.choose import shortlist
-from kconfig.search.cost import estimate_seconds
+from kconfig.search.cost import ranking_score
 from kconfig.search.tuning.forecast import most_promising, traits
 from kconfig.strategies.judge import findings
 from kconfig.strategies.table import definition_of
@@ -42,7 +42,7 @@ class Pool:
 
         def shaken(plan: LaunchPlan) -> Floats:
             factors = random.lognormal(0, _OUTSIDER_SPREAD, np.size(plan.threads))
-            return estimate_seconds(plan) * factors
+            return ranking_score(plan) * factors
 
         self._add([*self.favourites, *shortlist(kernel, target, _OUTSIDERS, shaken)])
 
