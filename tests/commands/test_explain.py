@@ -106,7 +106,10 @@ def test_a_kept_config_stands_beside_a_pick_that_can_be_pasted(explain):
     status, out, _ = explain(matmul(schedule()), "--target", "metal", raw=True)
     assert status == 0
     assert "[kept]" in out
-    assert re.search(r"the file's +32x32x32 +16x16x1 threads +256 .* slower: ", out) and "% slower" not in out
+    assert (
+        re.search(r"the file's +32x32x32 +16x16x1 threads +256 .* slower: ", out)
+        and "% slower" not in out
+    )
     pick = re.search(r"kconfig\.schedule = .*", out)[0]
     assert "It is this very config." in explain(matmul(pick), "--target", "metal")[1]
 

@@ -37,7 +37,9 @@ def judge_defaults(layers: list[tuned.TunedLayer], cache: Path) -> None:
     for layer in layers:
         if layer.before_seconds:
             dispatches = plans.defaults(layer.program, _TARGET, cache)
-            ratios[layer.name] = float(sum(map(estimate_seconds, dispatches))) / layer.before_seconds
+            ratios[layer.name] = (
+                float(sum(map(estimate_seconds, dispatches))) / layer.before_seconds
+            )
     _summary("estimate of IREE's default over the time before tuning", ratios, _DEFAULT_WITHIN)
 
 
