@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from mmap import mmap
 from pathlib import Path
 
 from kconfig.ir import weights
@@ -48,14 +49,14 @@ class Source:
         return Source.decode(name, data, weights_aside=weights_aside)
 
     @staticmethod
-    def decode(name: str, data: bytes, *, weights_aside: bool = False) -> "Source":
+    def decode(name: str, data: bytes | mmap, *, weights_aside: bool = False) -> "Source":
         shown = printable(name)
-        if data.startswith(_BYTECODE_MAGIC):
+        if data[: len(_BYTECODE_MAGIC)] == _BYTECODE_MAGIC:
             raise InputError(f"{shown} is MLIR bytecode; convert it to text with iree-opt first")
-        if b"\0" in data:
+        if data.find(b"\0") >= 0:
             raise InputError(f"{shown} has NUL bytes, so it is binary or UTF-16; expected UTF-8")
-        data, blobs = weights.set_aside(data) if weights_aside else (data, ())
-        return Source(name, data.decode("utf-8-sig", "surrogateescape"), blobs)
+        text, blobs = weights.set_aside(data) if weights_aside else (data[:], ())
+        return Source(name, text.decode("utf-8-sig", "surrogateescape"), blobs)
 
     def encoded(self, text: str) -> Iterator[bytes | memoryview]:
         """The bytes of an edited copy of the text, with the weights back in their places."""

@@ -4,8 +4,11 @@ One character outside ASCII would otherwise make Python store the whole text at 
 a character. In the text, a numbered mark between NULs stands for each blob; no input has a NUL.
 """
 
+import mmap
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 _LEAST_BYTES = 4096
 """Shorter lists may be strides or permutations, which are read."""
@@ -17,7 +20,7 @@ _MARK = re.compile(r"\0([0-9]++)\0")
 _MARK_WITH_LINES = re.compile(rb"(?:(?<=<)\n++)?\0([0-9]++)\0")
 
 
-def set_aside(data: bytes) -> tuple[bytes, tuple[memoryview, ...]]:
+def set_aside(data: bytes | mmap.mmap) -> tuple[bytes, tuple[memoryview, ...]]:
     """The file without its weights but with as many lines, and the weights."""
     parts: list[bytes] = []
     blobs: list[memoryview] = []
@@ -27,7 +30,24 @@ def set_aside(data: bytes) -> tuple[bytes, tuple[memoryview, ...]]:
         parts += [data[done:start], b"\n" * _lines(data, start, end), b"\0%d\0" % len(blobs)]
         blobs.append(memoryview(data)[start:end])
         done = end
-    return b"".join([*parts, data[done:]]), tuple(blobs)
+    parts.append(data[done:])
+    release(blobs)
+    return b"".join(parts), tuple(blobs)
+
+
+def release(pieces: Iterable[object]) -> None:
+    """Gives back the pages of mapped files that reading these pieces has brought in."""
+    owners = (each.obj for each in pieces if isinstance(each, memoryview))
+    for file in {id(each): each for each in owners if isinstance(each, mmap.mmap)}.values():
+        file.madvise(mmap.MADV_DONTNEED)
+
+
+def mapped(path: str | Path) -> bytes | mmap.mmap:
+    """A file's bytes, which stay on the disk if they can. They outlast the file's name."""
+    with open(path, "rb") as file:
+        if not os.fstat(file.fileno()).st_size:  # Also a pipe.
+            return file.read()
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def put_back(data: bytes, blobs: Sequence[memoryview]) -> Iterator[bytes | memoryview]:
@@ -48,7 +68,7 @@ def hidden_columns(line: str, blobs: Sequence[memoryview]) -> int:
     )
 
 
-def _lines(data: bytes, start: int, end: int) -> int:
+def _lines(data: bytes | mmap.mmap, start: int, end: int) -> int:
     # Finding is much faster than counting, and a printed blob has no line break.
     breaks = (each for each in (b"\n", b"\r") if data.find(each, start, end) >= 0)
-    return next((data.count(each, start, end) for each in breaks), 0)
+    return next((data[start:end].count(each) for each in breaks), 0)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kconfig.kernel.nest import Element, Extent, LoopNest
+from kconfig.standalone.errors import CannotRunError as CannotRunError
 
 OPERAND = "operand"
 """The current element of the operand at position `detail`; of an output, its value so far."""
@@ -17,10 +18,6 @@ INDEX = "linalg.index"
 """The current value of the loop `detail`."""
 EXTRACT = "tensor.extract"
 """The tensor `detail` at the arguments. With none, a scalar from outside the body."""
-
-
-class CannotRunError(Exception):
-    """A valid kernel that a back end cannot run. The message says why."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,6 @@ _MOST_TURNS = 32
 class Attempt:
     """One execution, and how it compares."""
 
-    job: Job
     execution: Execution
     comparison: Comparison | None = None
     """None if the kernel never ends."""
@@ -83,8 +82,8 @@ def _on_random_data(job: Job, again: Callable[[], Executor], first_seed: int) ->
 def _attempt(job: Job, executor: Executor) -> Attempt:
     done = executor.execute(job)
     if not done.outputs:
-        return Attempt(job, done)
+        return Attempt(done)
     job = replace(job, inputs=done.inputs or job.inputs, sums_in_f32=done.sums_in_f32)
     expected = Expected(job, done.sample)
-    attempt = Attempt(job, done, expected.compare(done.outputs))
+    attempt = Attempt(done, expected.compare(done.outputs))
     return attempt if attempt.is_wrong else replace(attempt, doubt=doubt_of(job, expected))

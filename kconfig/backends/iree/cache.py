@@ -16,6 +16,7 @@ _SIZE_LIMIT_BYTES = 2**30
 """Some ten thousand kernels. Beyond it the oldest entries go."""
 _LOCK_SECONDS = 5
 """Another build holds the database for milliseconds."""
+_PRIVATE = 0o700
 _DIGEST_BYTES = sha256().digest_size
 
 
@@ -43,6 +44,10 @@ class BuildCache:
         self._folder, self._store = folder, None
         if folder is not None:
             with self._noting_trouble():
+                # Kernels hold a model's small constants, so the folder is the user's alone.
+                os.makedirs(folder, _PRIVATE, exist_ok=True)
+                if folder == user_cache_dir("kconfig"):
+                    os.chmod(folder, _PRIVATE)
                 self._store = diskcache.Cache(
                     folder, _LOCK_SECONDS, _BytesOnly, size_limit=_SIZE_LIMIT_BYTES
                 )
@@ -55,11 +60,10 @@ class BuildCache:
                 return value if digest.hex() == key_of(key, value) else None
         return None
 
-    def put(self, key: str, value: bytes, seconds: float | None = None) -> None:
-        """The entry lasts for `seconds`, or until room is needed."""
+    def put(self, key: str, value: bytes) -> None:
         if self._store is not None:
             with self._noting_trouble():
-                self._store.set(key, bytes.fromhex(key_of(key, value)) + value, expire=seconds)
+                self._store.set(key, bytes.fromhex(key_of(key, value)) + value)
 
     @contextmanager
     def _noting_trouble(self) -> Iterator[None]:

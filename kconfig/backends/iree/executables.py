@@ -21,6 +21,11 @@ _ALIAS_USE = re.compile(rf"{STRING}|[#!][\w$]++(?![.<])")
 _RESOURCE_USE = re.compile(rf"dense_resource<([\w$.-]+|{STRING})>")
 _NUMBERED = re.compile(r"@[\w$.-]*dispatch_\d+")
 _ANONYMOUS = "kconfig_anonymous_dispatch"
+_LOCATION = re.compile(rf"{STRING}|( loc\()")
+_BRACKET = re.compile(rf"{STRING}|[()]")
+_PLACE = re.compile(rf"{STRING}(?::\d+:\d+)?")
+_OP_LINE = re.compile(r"^(?!.*(?:arith\.constant|hal\.interface|tensor\.empty)).* loc\((.*)$", re.M)
+"""Constants and the like are shared, and so have the places of other dispatches too."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,14 @@ class Executable:
     """The op alone: public, so that IREE keeps it, and with aliases written out."""
     resources: str
     """The section with the `dense_resource` blobs that it uses, if there are any."""
+    places: tuple[str, ...] = ()
+    """Those of its ops in the user's model, as MLIR prints them. The entry point's comes first."""
+
+    @property
+    def bindings(self) -> int:
+        """The most of any entry point."""
+        exports = (line for line in self.text.splitlines() if _EXPORT.search(line))
+        return max((line.count("#hal.pipeline.binding<") for line in exports), default=0)
 
     @property
     def name(self) -> str:
@@ -106,12 +119,43 @@ def _resources(text: str, model: str) -> str:
     return entries and f"\n{{-# dialect_resources: {{ builtin: {{ {entries} }} }} #-}}\n"
 
 
-def whole_executables(formed: Source) -> list[Executable]:
-    """With the constants that they hold, which their own compiles need."""
-    return [
-        replace(each, text=_whole(formed, each.text), resources=_whole(formed, each.resources))
-        for each in executables_in(formed.text)
+def cut_out(located: Source) -> tuple[Source, list[Executable]]:
+    """The model without locations, which would make equal dispatches differ, and its executables.
+
+    They have the constants that they hold, which their own compiles need.
+    """
+    formed = replace(located, text=without_locations(located.text))
+    pairs = zip(executables_in(formed.text), executables_in(located.text), strict=True)
+    return formed, [
+        replace(
+            bare,
+            text=_whole(formed, bare.text),
+            resources=_whole(formed, bare.resources),
+            places=places_in(" ".join(_OP_LINE.findall(each.text))),
+        )
+        for bare, each in pairs
     ]
+
+
+def places_in(location: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_PLACE.findall(location)))
+
+
+def without_locations(text: str) -> str:
+    pieces, done, position = [], 0, 0
+    while found := _LOCATION.search(text, position):
+        position = found.end()
+        if not found[1]:
+            continue
+        depth = 1
+        for bracket in _BRACKET.finditer(text, position):
+            depth += {"(": 1, ")": -1}.get(bracket[0], 0)
+            if not depth:
+                position = bracket.end()
+                break
+        pieces.append(text[done : found.start()])
+        done = position
+    return "".join([*pieces, text[done:]])
 
 
 def _whole(source: Source, part: str) -> str:

@@ -2,12 +2,12 @@
 
 import re
 import shlex
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
+from itertools import combinations
 from pathlib import Path
 
-from kconfig.backends.iree.compiler import target_flags
 from kconfig.targets.families import families
 from kconfig.targets.target import Target
 
@@ -15,17 +15,19 @@ _RESERVED = "o", "compile-to", "compile-mode", "split-input-file", "help", "vers
 _OF_INPUT = "compile-from", "iree-input-type"
 _WRITES = re.compile(r"dump|print|timing|statistics|export|remarks|reproducer|debug-only")
 """In the names of flags whose purpose is some output beside the module."""
-_OF_MODULE = re.compile(r"output-format|iree-vm-|iree-hal-substitute-executable-object")
+_OF_MODULE = re.compile(
+    r"output-format|iree-vm-|iree-hal-substitute-executable-object|iree-parameter-"
+)
 _OF_PRINTER = re.compile(
     r"mlir-(elide|print-(op-generic|local-scope|debuginfo))|emit-mlir-bytecode"
 )
 """These would change the text that passes from one compile to the next."""
-_SPEC_FLAGS = {
-    "iree-codegen-transform-dialect-library",
-    *(family.spec_flag.lstrip("-") for family in families().values()),
-}
+_SPEC_PATH, _SPEC_LIBRARY = (families()[name].spec_flag.lstrip("-") for name in ("amd", "nvidia"))
 _SUBSTITUTES_CONFIG = "iree-hal-substitute-executable-configuration"
 """It goes by a dispatch's name, which a dispatch does not have while it is compiled."""
+_SEPARATOR = re.compile("[=,@]")
+_MOST_SEPARATORS = 32
+"""Any two of a flag's may enclose a path. Only a pass pipeline has more."""
 
 
 class FlagError(ValueError):
@@ -37,22 +39,22 @@ class Flags:
     given: tuple[str, ...]
 
     @staticmethod
-    def of(target: Target, user: Sequence[str]) -> "Flags":
+    def of(target: Target, user: Sequence[str] = ()) -> "Flags":
         """The user's flag stands in for the target's of the same name. Raises `FlagError`."""
-        joined = list(_joined(_with_response_files(user)))
-        for name in (name for name in map(_name, joined) if name in _RESERVED):
-            raise FlagError(f"IREE's flag {name} cannot be passed on: kconfig drives the stages")
-        for name in (name for name in map(_name, joined) if name.startswith(_SUBSTITUTES_CONFIG)):
-            advice = "edit the output of --save-mlir, and build that"
-            raise FlagError(f"IREE's flag {name} would have no effect: {advice}")
-        own = target_flags(target)
-        if target.family.device == "metal" and sys.platform != "darwin":
-            own.append("--iree-metal-compile-to-metallib=false")  # That takes Apple's tools.
+        joined = _joined(_with_response_files(user))
         names = set(map(_name, joined))
+        for name in sorted(names):
+            if name in _RESERVED:
+                why = "kconfig drives the stages"
+                raise FlagError(f"IREE's flag {name} cannot be passed on: {why}")
+            if name.startswith(_SUBSTITUTES_CONFIG):
+                advice = "edit the output of --save-mlir, and build that"
+                raise FlagError(f"IREE's flag {name} would have no effect: {advice}")
         if "iree-hal-target-backends" in names:
             names.add("iree-hal-target-device")
-        kept = [flag for flag in dict.fromkeys(own) if _name(flag) not in names]
-        return Flags((*kept, *(flag for flag in joined if not _OF_PRINTER.match(_name(flag)))))
+        own = [flag for flag in target.iree_flags if _name(flag) not in names]
+        passed = [flag for flag in joined if not _OF_PRINTER.match(_name(flag))]
+        return Flags((*own, *(_heeded(flag, target) for flag in passed)))
 
     @property
     def starts_from_executables(self) -> bool:
@@ -68,27 +70,49 @@ class Flags:
         return [flag for flag, n in names if not _WRITES.search(n) and not _OF_MODULE.match(n)]
 
     @property
-    def has_other_outputs(self) -> bool:
-        return any(_WRITES.search(_name(flag)) for flag in self.given)
-
-    @property
     def dumps_configurations(self) -> bool:
         return any(re.search("dump-executable-(config|bench)", _name(f)) for f in self.given)
 
+    @property
+    def has_spec(self) -> bool:
+        return self.without_spec() != self
+
     def without_spec(self) -> "Flags":
-        return replace(self, given=tuple(f for f in self.given if _name(f) not in _SPEC_FLAGS))
+        others = (f for f in self.given if _name(f) not in (_SPEC_PATH, _SPEC_LIBRARY))
+        return replace(self, given=tuple(others))
+
+    def adding(self, flag: str) -> "Flags":
+        is_given = any(_name(each) == _name(flag) for each in self.given)
+        return self if is_given else replace(self, given=(*self.given, flag))
 
 
-def file_versions(flags: Sequence[str]) -> Iterator[str]:
-    """Of the files that flags name, such as a tuning spec: a change there changes the code."""
-    for word in (w for flag in flags for w in re.split("[=,@]", flag)[1:] if w):
+def paths_in(flag: str) -> Iterator[Path]:
+    """The files and folders that a flag may name. A path may itself hold a separator."""
+    cuts = [match.start() for match in _SEPARATOR.finditer(flag)][:_MOST_SEPARATORS]
+    for start, end in combinations([*cuts, len(flag)], 2):
+        path = Path(flag[start + 1 : end])
         try:
-            path = Path(word)
-            for each in sorted(path.iterdir()) if path.is_dir() else [path]:
-                status = each.stat()
-                yield f"{each.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            if start + 1 < end and path.exists():
+                yield path
         except (OSError, ValueError):  # Most values name no file.
             continue
+
+
+def file_digests(flags: Sequence[str]) -> Iterator[str]:
+    """Of the files that flags name, such as a tuning spec: a change there changes the code."""
+    for path in (path for flag in flags for path in paths_in(flag)):
+        try:
+            files = sorted(path.iterdir()) if path.is_dir() else [path]
+            yield from (sha256(each.read_bytes()).hexdigest() for each in files if each.is_file())
+        except OSError:  # The compiler will say so.
+            continue
+
+
+def _heeded(flag: str, target: Target) -> str:
+    """Only the ROCm back end reads a tuning spec through the usual flag."""
+    if _name(flag) != _SPEC_PATH:
+        return flag
+    return f"{target.family.spec_flag}={flag.partition('=')[2]}"
 
 
 def _name(flag: str) -> str:

@@ -8,13 +8,23 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from math import ceil
+from typing import NamedTuple
 
 _CPU_ALLOWANCE = 4
 """Times the time limit, so that a process with a few threads meets that limit first."""
+_SLICE_SECONDS = 0.5
+"""A wait counts for no more than this, so time that is spent suspended does not count."""
 
 
 class StoppedError(Exception):
     """The work was called off."""
+
+
+class Ended(NamedTuple):
+    status: int
+    """Below zero, the signal that ended it."""
+    output: str
+    errors: str
 
 
 class Processes:
@@ -24,29 +34,29 @@ class Processes:
         self._is_stopped = False
 
     def run(
-        self, command: Sequence[str], data: bytes = b"", seconds: float | None = None
-    ) -> subprocess.CompletedProcess[bytes]:
-        """Raises `subprocess.TimeoutExpired` or `StoppedError`."""
+        self, command: Sequence[str], seconds: float | None = None
+    ) -> Ended:
+        """Raises `TimeoutError` or `StoppedError`."""
         pipe = subprocess.PIPE
         with self._lock:
             if self._is_stopped:
                 raise StoppedError
             # A group of its own takes in the linker that the compiler starts.
             process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0
+                command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, process_group=0
             )
             self._running.add(process)
         with process:
             try:
                 _limit_cpu(process, seconds)
-                output, errors = process.communicate(data, seconds)
+                output, errors = _wait(process, seconds)
             finally:
                 with self._lock:
                     self._running.remove(process)
                     _kill(process)
         if self._is_stopped:
             raise StoppedError
-        return subprocess.CompletedProcess(command, process.returncode, output, errors)
+        return Ended(process.returncode, *(b.decode(errors="replace") for b in (output, errors)))
 
     @contextmanager
     def stopped(self) -> Iterator[None]:
@@ -57,6 +67,15 @@ class Processes:
                 _kill(process)
         yield
         self._is_stopped = False
+
+
+def _wait(process: subprocess.Popen[bytes], seconds: float | None) -> tuple[bytes, bytes]:
+    if seconds is None:
+        return process.communicate()
+    for _ in range(ceil(seconds / _SLICE_SECONDS)):
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=min(seconds, _SLICE_SECONDS))
+    raise TimeoutError
 
 
 def _limit_cpu(process: subprocess.Popen[bytes], seconds: float | None) -> None:

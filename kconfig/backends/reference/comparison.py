@@ -39,6 +39,7 @@ class Comparison:
     first_wrong: Mismatch | None
     not_finite: int = 0
     """Elements whose expected value is NaN or infinite, and which therefore prove little."""
+    reference: str = "numpy"
 
     @property
     def ok(self) -> bool:
@@ -47,7 +48,7 @@ class Comparison:
     def __str__(self) -> str:
         if self.ok:
             return f"within the bound, largest error {self.max_error:.2g}"
-        return f"{self.wrong} of {self.elements} elements differ from numpy: {self.first_wrong}"
+        return f"{self.wrong} of {self.elements} elements differ from {self.reference}: {self.first_wrong}"
 
 
 class Expected:

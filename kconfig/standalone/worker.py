@@ -1,9 +1,10 @@
-"""Runs candidates in a process of their own, since a bad one can crash or hang the driver."""
+"""Runs kernels in a process of their own, since a bad one can crash or hang the driver."""
 
 import contextlib
 import math
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,10 +13,11 @@ import time
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from kconfig.kernel.computation import CannotRunError
+from kconfig.standalone.errors import CannotRunError
 
 _Request = TypeVar("_Request")
 _Answer = TypeVar("_Answer")
+_Result = TypeVar("_Result")
 
 _FIRST_PATIENCE_SECONDS = 600.0
 """Nothing says yet how long is normal, and numpy's reference for a large kernel takes minutes."""
@@ -24,6 +26,13 @@ _LEAST_PATIENCE_SECONDS = 10.0
 _PATIENCE_FACTOR = 5
 """A request may take this many times as long as the first one that was answered."""
 _QUOTED_BYTES = 200
+_GRACE_SECONDS = 1.0
+"""For a child to remove its files. One that is stuck in a driver never gets to that."""
+_TICK_SECONDS = 0.25
+_SERVE = f"import sys; del sys.path[0]; import {__name__}; {__name__}.serve()"
+"""The current folder must not shadow a module."""
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+"""Workers run side by side, and numpy's idle threads spin."""
 
 
 class Worker(Generic[_Request, _Answer]):
@@ -35,9 +44,24 @@ class Worker(Generic[_Request, _Answer]):
         self._has_failed = False
         self._make: Callable[[], Callable[[_Request], _Answer]] | None = None
 
-    def ask(self, function: Callable[..., Any], *arguments: object) -> Any:
+    def ask(
+        self,
+        function: Callable[..., _Result],
+        *arguments: object,
+        patience: float = _FIRST_PATIENCE_SECONDS,
+    ) -> _Result:
         """Calls any function there. Raises `CannotRunError`."""
-        return self._exchange(("call", function, arguments), _FIRST_PATIENCE_SECONDS)
+        answer: _Result = self._exchange(("call", function, arguments), patience)
+        return answer
+
+    def start(self) -> None:
+        """Ahead of the first request, so that the child loads its modules meanwhile."""
+        self._process = self._process or self._start()
+
+    def interrupt(self) -> None:
+        """From any thread. The request in hand fails, and the child ends what it has started."""
+        if process := self._process:
+            process.terminate()
 
     def load(self, make: Callable[[], Callable[[_Request], _Answer]]) -> None:
         """`make` runs in the child, and gives the function. It must survive pickling."""
@@ -78,6 +102,9 @@ class Worker(Generic[_Request, _Answer]):
     def close(self) -> None:
         if process := self._process:
             self._process = None
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE_SECONDS)
             process.kill()
             with contextlib.suppress(OSError), self._messages, process:
                 pass  # Leaving the block closes the pipes and waits.
@@ -85,19 +112,27 @@ class Worker(Generic[_Request, _Answer]):
     def _exchange(self, message: object, patience: float) -> Any:
         process = self._process or self._start()
         assert process.stdin and process.stdout
-        alarm, deadline = threading.Timer(patience, process.kill), time.monotonic() + patience
-        alarm.start()
+        answered, is_late = threading.Event(), threading.Event()
+
+        def watch() -> None:
+            """Counts ticks, so that time that is spent suspended does not count."""
+            ticks = math.ceil(patience / _TICK_SECONDS)
+            if not any(answered.wait(patience / ticks) for _ in range(ticks)):
+                is_late.set()
+                process.kill()
+
+        threading.Thread(target=watch, daemon=True).start()
         try:
             pickle.dump(message, process.stdin)
             process.stdin.flush()
             failure, answer = pickle.load(process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            is_late = time.monotonic() >= deadline
-            why = f"cut off after {patience:.0f} s" if is_late else self._last_words(process)
+            late = f"cut off after {patience:.0f} s"
+            why = late if is_late.is_set() else self._last_words(process)
             self.close()
             raise CannotRunError(why) from None
         finally:
-            alarm.cancel()
+            answered.set()
         if failure is not None:
             raise CannotRunError(failure)
         return answer
@@ -105,11 +140,11 @@ class Worker(Generic[_Request, _Answer]):
     def _start(self) -> "subprocess.Popen[bytes]":
         self._messages = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-c", _SERVE],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._messages,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=_ONE_THREAD | os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             start_new_session=True,  # Ctrl-C is for the parent to handle.
         )
         return self._process
@@ -122,7 +157,8 @@ class Worker(Generic[_Request, _Answer]):
         return f"it ended the process with status {status}{said}"
 
 
-def _serve() -> None:
+def serve() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # So that `finally` ends its compilers.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Drivers print.
     loaded: Any = None
@@ -141,7 +177,3 @@ def _serve() -> None:
             failure = "it needs more memory than this machine has"
         pickle.dump((failure, answer), answers)
         answers.flush()
-
-
-if __name__ == "__main__":
-    _serve()

@@ -5,17 +5,18 @@ from itertools import product
 
 import numpy as np
 
-from kconfig.backends.iree.emulator.dispatch import WHOLE_SECONDS, Dispatch, Observations
-from kconfig.backends.iree.emulator.tensors import Place
+from kconfig.backends.iree.emulator.dispatch import Dispatch, Observations
+from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.job import Sample
 from kconfig.backends.reference.views import Block
-from kconfig.backends.reference.work import refuse_if_longer
 from kconfig.schedule.arrays import Array
 
 _MOST_WORKGROUPS = 16
 """The corners and the middle of a result of rank 3, and some more. Each costs the reference too."""
-_LEAST_WORKGROUPS = 4
+LEAST_WORKGROUPS = 4
 """The first, the last, and one on each edge of a matrix, however long they take."""
+_CORNER_ELEMENTS = 2**14
+"""In a matrix, a corner then has a whole tile of any config."""
 
 
 def run_sample(
@@ -23,10 +24,10 @@ def run_sample(
     seconds: Callable[[int], float],
     outputs: Mapping[int, Place],
     seen: Observations,
+    budget: float,
 ) -> Sample:
     """All workgroups are traced first, so an element that none of them writes shows anywhere."""
     total = dispatch.shape.workgroups
-    refuse_if_longer(seconds(min(total, _LEAST_WORKGROUPS)))
     conflicts = dispatch.trace_stores(seen)
     owners = {
         number: place.per_element(conflicts.writers(place.buffer), place.buffer.grain) - 1
@@ -35,19 +36,30 @@ def run_sample(
     wanted = dict.fromkeys(
         [0, total - 1, *(n for each in owners.values() for n in _landmarks(each) if n >= 0)]
     )
-    counts = range(_LEAST_WORKGROUPS, _MOST_WORKGROUPS + 1)
-    count = max((n for n in counts if seconds(n) <= WHOLE_SECONDS), default=_LEAST_WORKGROUPS)
+    counts = range(LEAST_WORKGROUPS, _MOST_WORKGROUPS + 1)
+    count = max((n for n in counts if seconds(n) <= budget), default=LEAST_WORKGROUPS)
     chosen = np.sort(list(wanted)[:count])
-    finished = {
-        n: place.per_element(place.buffer.written, place.buffer.grain).copy()
-        for n, place in outputs.items()
-    }
     dispatch.run(chosen, seen, conflicts)
+    checked = {number: np.isin(each, chosen) for number, each in owners.items()}
     regions = [_boxes({n: each == workgroup for n, each in owners.items()}) for workgroup in chosen]
-    # What an earlier dispatch wrote, and this one leaves alone, is known whole.
-    finished = {number: mask & (owners[number] < 0) for number, mask in finished.items()}
-    checked = {number: np.isin(each, chosen) | finished[number] for number, each in owners.items()}
-    return Sample(len(chosen), total, list(filter(None, [*regions, _boxes(finished)])), checked)
+    return Sample(len(chosen), total, list(filter(None, regions)), checked)
+
+
+def corners(shapes: Mapping[int, tuple[int, ...]]) -> Sample:
+    """Where a device has run all workgroups, the parts that are worth the reference's time."""
+    checked = {number: np.zeros(shape, bool) for number, shape in shapes.items()}
+    regions = []
+    for share in (0, 0.5, 1):
+        regions.append({number: _corner(shape, share) for number, shape in shapes.items()})
+        for number, box in regions[-1].items():
+            checked[number][tuple(slice(each.start, each.stop) for each in box)] = True
+    return Sample(0, 0, regions, checked)
+
+
+def _corner(shape: tuple[int, ...], share: float) -> Block:
+    side = max(int(_CORNER_ELEMENTS ** (1 / max(sum(size > 1 for size in shape), 1))), 2)
+    starts = (int(max(size - side, 0) * share) for size in shape)
+    return tuple(range(at, min(at + side, size)) for at, size in zip(starts, shape, strict=True))
 
 
 def _landmarks(owners: Array) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """Works out the sizes, offsets and constants of IREE's host code, each when it is asked for."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -10,6 +10,7 @@ from iree.compiler import ir
 
 from kconfig.backends.iree.emulator import arithmetic
 from kconfig.backends.iree.emulator.scalars import Scalar, UnknownOpError, scalars_of
+from kconfig.backends.iree.mlir import maker_of
 from kconfig.kernel.computation import CannotRunError
 from kconfig.schedule.arrays import Array
 
@@ -17,6 +18,7 @@ _LLVM_NAMES = {
     **{f"{name}i": name for name in ("add", "sub", "mul", "and", "or", "xor", "shl", "trunc")},
     **{f"{name}f": f"f{name}" for name in ("add", "sub", "mul", "div", "neg")},
     **{f"{name}{sign}i": sign + name for name in ("div", "rem", "max", "min") for sign in "su"},
+    **{"maximumf": "maximum", "minimumf": "minimum", "absf": "fabs"},
     **{"shrui": "lshr", "shrsi": "ashr", "extf": "fpext", "truncf": "fptrunc"},
     **{"extui": "zext", "index_castui": "zext", "extsi": "sext", "index_cast": "sext"},
 }
@@ -40,46 +42,33 @@ _DYNAMIC = -(2**63)
 
 class UnmetAssumptionError(CannotRunError):
     def __init__(self, value: Any, actual: int, nearest: int) -> None:
-        super().__init__(f"the file assumes a size such as {nearest} where it is {actual}")
-        self.value, self.nearest = value, nearest
-
-
-def maker_of(value: Any) -> Any:
-    """The op that gives the value; None for a block's argument."""
-    return None if isinstance(value, ir.BlockArgument) else value.owner.operation
-
-
-def users_of(value: Any) -> list[Any]:
-    return [use.owner.operation for use in value.uses]
-
-
-def operand_groups(op: Any) -> list[list[Any]]:
-    operands = iter(op.operands)
-    return [[next(operands) for _ in range(n)] for n in op.attributes["operandSegmentSizes"]]
-
-
-def walk(op: Any) -> Iterator[Any]:
-    yield op
-    for block in (block for region in op.regions for block in region.blocks):
-        for inner in block.operations:
-            yield from walk(inner.operation)
+        super().__init__(f"the model assumes a size such as {nearest} where it is {actual}")
+        self.value, self.actual, self.nearest = value, actual, nearest
 
 
 def scalar_of(value: Any) -> Scalar:
     return scalars_of(value.type)[0]
 
 
+def is_number(value: Any) -> bool:
+    return isinstance(value.type, ir.IntegerType | ir.IndexType | ir.FloatType)
+
+
+def is_arithmetic(op: Any) -> bool:
+    return op.name.startswith(("arith.", "math.", "affine.")) or op.name in _ON_WHOLE_NUMBERS
+
+
 class Numbers:
     def __init__(self, other: Callable[[Any], Array]) -> None:
         """`other` gives a block's arguments, and the results of ops that are not arithmetic."""
         self._other = other
-        self.known: dict[Any, Array] = {}
+        self.known: dict[Any, Any] = {}
 
     def value(self, value: Any) -> Array:
         if value not in self.known:
             with np.errstate(all="ignore"):
                 self.known[value] = self._compute(value)
-        return self.known[value]
+        return np.asarray(self.known[value])
 
     def whole(self, value: Any) -> int:
         return int(scalar_of(value).signed(self.value(value))[0])
@@ -100,7 +89,8 @@ class Numbers:
         if name == "util.assume.int":
             return self._assumed(op, value.result_number)
         if name in _ON_WHOLE_NUMBERS:
-            return scalar_of(value).of(_ON_WHOLE_NUMBERS[name](*self.wholes(op.operands)))
+            left, right = self.wholes(op.operands)
+            return scalar_of(value).of(_ON_WHOLE_NUMBERS[name](left, right or 1))
         if name in ("affine.apply", "affine.min", "affine.max"):
             stated, inputs = op.attributes["map"].value, self.wholes(op.operands)
             results = (_affine(term, inputs, stated.n_dims) for term in stated.results)
@@ -121,6 +111,9 @@ class Numbers:
             run = arithmetic.bitcast(source, result, 1)
         elif name == "cmpi":
             predicate = arithmetic.INTEGER_PREDICATES[op.attributes["predicate"].value]
+            run = arithmetic.comparison(predicate, source)
+        elif name == "cmpf":
+            predicate = arithmetic.FLOAT_PREDICATES[op.attributes["predicate"].value]
             run = arithmetic.comparison(predicate, source)
         else:
             run = np.where if name == "select" else arithmetic.operation(name, result)

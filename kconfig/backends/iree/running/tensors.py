@@ -1,29 +1,26 @@
 """Where a tensor's elements lie in a buffer."""
 
+import json
+import re
 from dataclasses import dataclass, replace
 from math import prod
+from typing import Any
 
 import numpy as np
+from iree.compiler import ir
 
 from kconfig.backends.data.elements import as_element
 from kconfig.backends.iree.emulator.memory import Buffer
 from kconfig.backends.iree.emulator.scalars import (
-    FLOATS,
     Scalar,
-    floating,
+    UnknownOpError,
     integer,
     packed,
+    scalars_of,
     unpacked,
 )
 from kconfig.kernel.nest import Element
 from kconfig.schedule.arrays import Array
-
-
-def in_memory(element: Element) -> Scalar:
-    """IREE gives an i1 a byte, and packs other narrow integers."""
-    if element.name in FLOATS:
-        return floating(element.name)
-    return integer(8 if element.bits == 1 else element.bits)
 
 
 @dataclass(frozen=True)
@@ -101,3 +98,44 @@ class Place:
 
     def _own(self, flat: Array) -> Array:
         return flat.reshape(self.whole) if self.part is None else np.asarray(flat[self.part])
+
+
+def placed(buffer: Buffer, offset: int, kind: Any, shape: tuple[int, ...]) -> Place:
+    """A tensor of an MLIR type. A complex number is a last dimension of 2, and an i1 a byte."""
+    element = kind.element_type
+    if isinstance(element, ir.ComplexType):
+        element, shape = element.element_type, (*shape, 2)
+    scalar = scalars_of(element)[0]
+    scalar = integer(8) if scalar.bits == 1 else scalar
+    encoding = kind.encoding if isinstance(kind, ir.RankedTensorType) else None
+    if encoding is None or "identity" in str(encoding):
+        return Place(buffer, offset, scalar, shape)
+    numbers, count = _tiled(shape, str(encoding))
+    return Place(buffer, offset, scalar, (count,), numbers)
+
+
+def _tiled(shape: tuple[int, ...], encoding: str) -> tuple[Array, int]:
+    """Each element's number under data tiling, and their count with the padding.
+
+    IREE pads and cuts the tensor into tiles, and then splits and permutes each tile's dimensions.
+    The bindings show an encoding only as text.
+    """
+
+    def listed(key: str) -> Any:
+        found = re.search(rf"\b{key} = (\[.*?\])(?=, \w+ =|}})", encoding)
+        return json.loads(re.sub(r" : i\d+", "", found[1])) if found else []
+
+    axes, tile = listed("innerDimsPos"), listed("innerTileSizes")
+    if not axes:
+        raise UnknownOpError(f"the layout {encoding:.60}")
+    sizes = [dict(zip(axes, tile, strict=True)).get(axis, 1) for axis in range(len(shape))]
+    tiles = [-(-extent // size) for extent, size in zip(shape, sizes, strict=True)]
+    order = listed("outerDimsPerm") or range(len(shape))
+    split = [part[1] for parts in listed("expandShape") for part in parts] or tile
+    turned = listed("permutation") or range(len(split))
+    within = np.arange(prod(tile)).reshape([split[n] for n in turned]).transpose(np.argsort(turned))
+    starts = np.arange(prod(tiles)).reshape([tiles[n] for n in order]).transpose(np.argsort(order))
+    grid = np.ix_(*map(np.arange, shape))
+    outer = starts[tuple(at // size for at, size in zip(grid, sizes, strict=True))]
+    inner = within.reshape(tile)[tuple(grid[axis] % sizes[axis] for axis in axes)]
+    return outer * prod(tile) + inner, prod(tiles) * prod(tile)

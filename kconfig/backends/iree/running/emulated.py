@@ -1,0 +1,121 @@
+"""Launches an executable's translation on the emulator."""
+
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from iree.compiler import ir
+
+from kconfig.backends.iree.emulator.counts import Counts
+from kconfig.backends.iree.emulator.decode import decode
+from kconfig.backends.iree.emulator.dispatch import Dispatch, Observations, Race
+from kconfig.backends.iree.emulator.memory import Stray
+from kconfig.backends.iree.emulator.program import Program, Space
+from kconfig.backends.iree.emulator.scalars import UnknownOpError
+from kconfig.backends.iree.emulator.threads import KernelFault, Shape
+from kconfig.backends.iree.mlir import children, parse, symbol_of
+from kconfig.backends.iree.running.exports import export_for, results_of
+from kconfig.backends.iree.running.interface import Interface
+from kconfig.backends.iree.effort import Effort
+from kconfig.backends.iree.running.sample import LEAST_WORKGROUPS, run_sample
+from kconfig.backends.iree.running.tensors import Place
+from kconfig.backends.job import Execution, Hazard, Sample
+from kconfig.kernel.computation import CannotRunError
+from kconfig.words import duration
+
+_WARP = 32
+"""NVIDIA's subgroup, which IREE leaves unstated where no instruction depends on it."""
+_USUAL_BANKS = 32
+
+
+class Emulated:
+    def __init__(self, translated: str, arch: str) -> None:
+        self.name = f"the emulator, in IREE's code for {arch}"
+        self._arch, self._module = arch, parse(translated)
+        stated = re.search(r"workgroup_memory_bank_count = (\d+)", translated)
+        self._banks = int(stated[1]) if stated else _USUAL_BANKS
+        self._programs: dict[str, Program] = {}
+
+    def run(self, interface: Interface, outputs: Mapping[int, Place], effort: Effort) -> Execution:
+        """The results stay in the interface's buffers. The time says nothing about a GPU."""
+        start = time.perf_counter()
+        seen = Observations(counts=Counts() if effort.counts else None, banks=self._banks)
+        try:
+            with np.errstate(all="ignore"):
+                sample = _run(self._dispatch(interface), outputs, seen, effort)
+        except KernelFault as fault:
+            hazards = [Hazard(str(fault))]
+            return Execution({}, time.perf_counter() - start, backend=self.name, hazards=hazards)
+        return Execution(
+            {number: place.raw() for number, place in outputs.items()},
+            time.perf_counter() - start,
+            {n: ~p.per_element(p.buffer.written, p.buffer.grain) for n, p in outputs.items()},
+            backend=self.name,
+            hazards=[*map(_stray, seen.strays), *(_race(race, outputs) for race in seen.races)],
+            sample=sample,
+            counts=seen.counts,
+        )
+
+    def _dispatch(self, interface: Interface) -> Dispatch:
+        launch = interface.launch
+        export = export_for(self._module, launch)
+        name, stated = symbol_of(export), export.attributes
+        if name not in self._programs:
+            (code,) = children(export.parent, "builtin.module")
+            shared = _stated(export, "workgroup_local_memory", 0)
+            self._programs[name] = decode(ir.SymbolTable(code)[name].operation, self._arch, shared)
+        shape = Shape(
+            grid=results_of(export.regions[0], launch.workload),
+            workgroup_size=tuple(size.value for size in stated["workgroup_size"]),
+            subgroup_size=_stated(export, "subgroup_size", _WARP),
+        )
+        program, arguments = self._programs[name], [*interface.regions, *launch.constants]
+        if len(arguments) != len(program.blocks[0].parameters):
+            raise UnknownOpError("how this kernel takes its arguments")
+        return Dispatch(program, shape, arguments)
+
+
+def _stated(export: Any, name: str, default: int) -> int:
+    return int(export.attributes[name].value) if name in export.attributes else default
+
+
+def _run(
+    dispatch: Dispatch, outputs: Mapping[int, Place], seen: Observations, effort: Effort
+) -> Sample | None:
+    if not (count := dispatch.shape.workgroups):
+        return None
+    if effort.whole_seconds is None:
+        dispatch.run(np.arange(count), seen)
+        return None
+    seconds = dispatch.timing()
+    is_whole = count <= LEAST_WORKGROUPS or seconds(count) <= effort.whole_seconds
+    if (least := seconds(min(count, LEAST_WORKGROUPS))) > effort.most_seconds:
+        raise CannotRunError(f"its first workgroups would take the emulator {duration(least)}")
+    if not is_whole:
+        return run_sample(dispatch, seconds, outputs, seen, effort.whole_seconds)
+    dispatch.run(np.arange(count), seen)
+    return None
+
+
+def _stray(stray: Stray) -> Hazard:
+    region, verb = stray.region, "writes" if stray.is_store else "reads"
+    who = f"thread {stray.thread} of workgroup {stray.workgroup} {verb} {stray.size} bytes"
+    if region is None:
+        return Hazard(f"{who} through a pointer that leads nowhere")
+    if stray.is_store and not region.writable:
+        return Hazard(f"{who} of {region.buffer.name}, which is read-only")
+    where = f"at byte {stray.offset - region.lowest} of {region.buffer.name}"
+    return Hazard(f"{who} {where}, where it has only {int(np.max(region.size)) - region.lowest}")
+
+
+def _race(race: Race, outputs: Mapping[int, Place]) -> Hazard:
+    workgroups, space = race.conflict.workgroups, race.conflict.space
+    memory = "shared memory" if space is Space.SHARED else "global memory"
+    who = f"threads of workgroup {workgroups[0]} use the same {memory} with no barrier between"
+    if len(workgroups) > 1:
+        who = f"workgroups {workgroups[0]} and {workgroups[1]} use the same {memory}"
+    places = ((n, place) for n, place in outputs.items() if place.buffer in race.unstable)
+    unstable = {number: place.touched(race.unstable[place.buffer]) for number, place in places}
+    return Hazard(f"a race: {who}, and the result depends on who comes first", unstable)

@@ -1,0 +1,250 @@
+"""Finds the launches of a model for given sizes, by following its host code without any data.
+
+Each branch and each loop's body is taken once, so that every launch is met.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from kconfig.backends.iree.mlir import all_named, maker_of, operand_groups, symbol_of
+from kconfig.backends.iree.running.host import Argument, HostCode, Launch, public_functions
+from kconfig.backends.iree.running.interface import CONSTANT_LOAD, ORDINAL, SUBSPAN, Interface
+from kconfig.backends.iree.running.numbers import (
+    Numbers,
+    UnmetAssumptionError,
+    is_arithmetic,
+    is_number,
+    scalar_of,
+)
+from kconfig.backends.iree.sizes import Sizes
+from kconfig.kernel.computation import CannotRunError
+from kconfig.schedule.arrays import Array
+
+OPEN_FLOAT = 0.125
+"""For a scalar that the model's caller gives. It suits attention's scale, the usual one."""
+_OPEN_FLOAT_BITS = 0x3E003000
+"""About the same number, whether it is read as an f32 or by its lower half as an f16."""
+_ROUNDS_BY_AXIS, _ROUNDS = 4, 12
+"""Sizes are first moved for all arguments alike, which keeps equal ones equal."""
+
+_Open = tuple[int, int | None]
+"""An input and one of its axes, or None for a scalar."""
+
+
+@dataclass
+class Survey:
+    sizes: Sizes
+    launches: dict[str, list[Launch]] = field(default_factory=dict)
+    """By executable, one for each place that launches it."""
+    inputs: dict[tuple[str, int], Any] = field(default_factory=dict)
+    """By function and number, the type of each tensor that is passed."""
+    results: dict[str, list[Any]] = field(default_factory=dict)
+    """By function, the type and shape of each tensor that it returns; None for a scalar."""
+    misfit: str | None = None
+    """How the sizes break what the model assumes, if they do."""
+
+
+def survey(module: Any, sizes: Sizes, function: str | None = None) -> Survey:
+    """Sizes that the user has not stated move to the nearest that the model allows."""
+    kernels = {symbol_of(op): op for op in all_named(module, "func.func")}
+    for done in range(_ROUNDS):
+        host = _Surveyor(module, sizes, kernels)
+        host.visit(function)
+        moved = sizes
+        for (number, axis), size in host.wishes.items():
+            moved = moved.moving(None if done < _ROUNDS_BY_AXIS else number, axis, size)
+        if moved == sizes:
+            break
+        sizes = moved
+    return host.found
+
+
+class _Surveyor(HostCode):
+    def __init__(self, module: Any, sizes: Sizes, kernels: Mapping[str, Any]) -> None:
+        super().__init__(module)
+        self._sizes, self._kernels, self._function = sizes, kernels, ""
+        self.found = Survey(sizes)
+        self.wishes: dict[_Open, int] = {}
+        self._scalars: dict[Any, int] = {}
+        self._unmet: dict[Launch, UnmetAssumptionError | None] = {}
+
+    def visit(self, only: str | None) -> None:
+        self.initialise()
+        for self._function, function in public_functions(self._module).items():
+            if only in (None, self._function):
+                returned = self.call(function, self._scalar)
+                self.found.results[self._function] = [
+                    each if isinstance(each, tuple) else None for each in returned
+                ]
+
+    def size(self, tensor: Any, axis: int) -> int:
+        return self._sizes.of(tensor.number if isinstance(tensor, Argument) else None, axis)
+
+    def launch(self, executable: str, launch: Launch, op: Any) -> None:
+        if launch not in self._unmet:
+            self._unmet[launch] = _unmet_by(self._kernels.get(launch.export), launch)
+        if not (unmet := self._unmet[launch]):
+            self.found.launches.setdefault(executable, []).append(launch)
+            return
+        passed = operand_groups(op)[1]
+        loads = (maker_of(leaf) for leaf in _leaves(unmet.value))
+        words = (passed[each.attributes["ordinal"].value] for each in loads)
+        self._wish(words, unmet.actual, unmet.nearest, str(unmet))
+
+    def other(self, op: Any) -> Iterable[Any]:
+        if op.name == "stream.tensor.import" and (tensor := self.values[op.operands[0]]):
+            if isinstance(tensor, Argument):
+                kind = op.attributes["result_encoding"].value
+                self.found.inputs[self._function, tensor.number] = kind
+        elif op.name == "stream.tensor.export":
+            kind = op.attributes["source_encoding"].value
+            return [(kind, tuple(self.numbers.mixed(kind.shape, op.operands[1:-1])))]
+        elif op.name == "cf.assert" and not self.numbers.whole(op.operands[0]):
+            self._mend_assertion(op)
+        return [self._made_up(value, None) if is_number(value) else None for value in op.results]
+
+    def goes_round(self, trips: int) -> bool:
+        return not trips
+
+    def choose(self, op: Any) -> list[Any]:
+        for region in op.regions:
+            self.run(region)
+        known, self.found.launches = self.found.launches, {}
+        try:
+            return super().choose(op)
+        finally:
+            self.found.launches = known
+
+    def run(self, region: Any, arguments: Sequence[Any] = ()) -> list[Any]:
+        pending, seen = [(block, list(arguments)) for block in region.blocks][:1], []
+        results = None
+        while pending:
+            block, passed = pending.pop()
+            if block in seen:
+                continue
+            seen.append(block)
+            end = self.run_block(block, passed)
+            if end.name.startswith("cf."):
+                edges = reversed(self.edges(end))
+                pending += [(to, [self.values[each] for each in values]) for to, values in edges]
+            elif results is None:
+                results = self.operands(end)
+        return results or []
+
+    def _count(self, op: Any) -> list[Any]:
+        start, _, _, *carried = self.operands(op)
+        return self.run(op.regions[0], [start, *carried])
+
+    def _repeat(self, op: Any) -> list[Any]:
+        _, *carried = self.run(op.regions[0], self.operands(op))
+        self.run(op.regions[1], carried)
+        return carried
+
+    def _scalar(self, number: int, value: Any) -> Array:
+        self._scalars[value] = number
+        return self._made_up(value, number)
+
+    def _made_up(self, value: Any, number: int | None) -> Array:
+        scalar = scalar_of(value)
+        return scalar.of(OPEN_FLOAT if scalar.is_float else self._sizes.of(number, None))
+
+    def _mend_assertion(self, op: Any) -> None:
+        test, message = maker_of(op.operands[0]), f"the model asserts: {op.attributes['msg'].value}"
+        if test and test.name == "arith.cmpi" and self._depends_on_sizes(test):
+            left, right = sorted(test.operands, key=self.numbers.whole)
+            low, high = self.numbers.wholes([left, right])
+            if not self._wish([left], low, high, message):
+                self._wish([right], high, low, message)
+
+    def _depends_on_sizes(self, op: Any) -> bool:
+        return all(self._open(leaf) for value in op.operands for leaf in _leaves(value))
+
+    def _open(self, value: Any) -> _Open | None:
+        op = maker_of(value)
+        if value in self._scalars:
+            return self._scalars[value], None
+        if op and op.name == "hal.buffer_view.dim":
+            tensor = self.values[op.operands[0]]
+            if isinstance(tensor, Argument):
+                return tensor.number, op.attributes["index"].value
+        return None
+
+    def _wish(self, values: Iterable[Any], actual: int, wanted: int, why: str) -> bool:
+        """Scales a size that the values are computed from. False if there is none to move."""
+        leaves = (leaf for value in values for leaf in _leaves(value))
+        behind = list(filter(None, map(self._open, leaves)))
+        if behind:
+            self.found.misfit = self.found.misfit or why
+        for each in (each for each in behind if not self._sizes.is_stated(*each)):
+            own = self._sizes.of(*each)
+            scaled = own + wanted - actual if abs(actual - own) < own else own * wanted / (actual or 1)
+            self.wishes[each] = max(-int(-scaled // 1) if wanted > actual else int(scaled), 1)
+            return True
+        return False
+
+
+def made_up_launch(function: Any, size: int) -> Launch:
+    """For a kernel that no host code launches. Raises `CannotRunError`."""
+    loads = {op.attributes["ordinal"].value: op.results[0] for op in all_named(function, CONSTANT_LOAD)}
+    offsets = [value for op in all_named(function, SUBSPAN) for value in operand_groups(op)[0]]
+    high_words = [op.operands[0] for op in all_named(function, "arith.shli")]
+    floats = [op.operands[0] for op in all_named(function, "arith.bitcast")]
+    chosen = dict.fromkeys(loads.values(), size)
+    for values, word in ((offsets, 0), (high_words, 0), (floats, _OPEN_FLOAT_BITS)):
+        chosen |= {leaf: word for value in values for leaf in _leaves(value)}
+    fixed = {leaf for value in high_words for leaf in _leaves(value)}
+    for _ in range(len(loads) + 1):  # Each round meets one assumption.
+        words = (chosen.get(loads.get(n), 0) for n in range(max(loads, default=-1) + 1))
+        launch = Launch(symbol_of(function), (), tuple(words))
+        if not (unmet := _unmet_by(function, launch)):
+            return replace(launch, workload=_workload(function, Interface(function, launch).numbers))
+        chosen |= {leaf: unmet.nearest for leaf in _leaves(unmet.value) if leaf not in fixed}
+    raise CannotRunError("kconfig finds no sizes that meet its assumptions")
+
+
+def workload_words(function: Any) -> dict[int, int]:
+    """For each constant that is the low word of a size in the workload, that size's place."""
+    found = {}
+    for op in all_named(function, ORDINAL):
+        low = next((maker for leaf in _leaves(op.results[0]) if (maker := maker_of(leaf))), None)
+        if low and low.name == CONSTANT_LOAD:
+            found[low.attributes["ordinal"].value] = op.attributes["ordinal"].value
+    return found
+
+
+def _workload(function: Any, numbers: Numbers) -> tuple[int, ...]:
+    sizes = {op.attributes["ordinal"].value: op.results[0] for op in all_named(function, ORDINAL)}
+    count = max(sizes, default=-1) + 1
+    return tuple(numbers.whole(sizes[n]) if n in sizes else 0 for n in range(count))
+
+
+def _unmet_by(function: Any, launch: Launch) -> UnmetAssumptionError | None:
+    if function is None or not launch.constants:
+        return None
+    numbers = Interface(function, launch).numbers
+    for op in all_named(function, "util.assume.int"):
+        for value in op.results:
+            makers = map(maker_of, _leaves(value))
+            if all(each and each.name == CONSTANT_LOAD for each in makers):
+                try:
+                    numbers.value(value)
+                except UnmetAssumptionError as unmet:
+                    return unmet
+    return None
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    """What the value is computed from, besides constants. Each comes once."""
+    pending, seen = [value], set()
+    while pending:
+        if (value := pending.pop()) in seen:
+            continue
+        seen.add(value)
+        op = maker_of(value)
+        if op and op.name in ("util.assume.int", ORDINAL):
+            pending.append(op.operands[value.result_number])
+        elif op and is_arithmetic(op):
+            pending += reversed(list(op.operands))
+        else:
+            yield value

@@ -1,0 +1,317 @@
+"""The one way to IREE's tools and `ptxas`, with the user's flags, the cache and time limits.
+
+An executable is translated once. The module is then linked from the translations that were chosen.
+Only what has succeeded is cached: a failure may be the machine's.
+"""
+
+import json
+import re
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from importlib.util import find_spec
+from mmap import mmap
+from pathlib import Path
+
+from kconfig import __version__
+from kconfig.backends.iree import machine_code
+from kconfig.backends.iree.cache import BuildCache, key_of
+from kconfig.backends.iree.executables import Executable, executables_in
+from kconfig.backends.iree.flags import Flags, file_digests
+from kconfig.backends.iree.machine_code import BuiltKernel
+from kconfig.backends.iree.processes import Ended, Processes
+from kconfig.ir import weights
+from kconfig.ir.diagnostics import IreeStage
+from kconfig.ir.source import Source, encode
+from kconfig.kernel.computation import CannotRunError
+from kconfig.targets.target import Target
+
+Input = Path | Iterable[bytes | memoryview]
+"""A file, or its pieces."""
+MODEL_FILE = "<model>"
+"""What IREE's locations call the input."""
+TRANSLATED = "executable-targets"
+_TRANSLATION_PASS = "iree-hal-translate-all-executables"
+_CPU_FLAGS = (
+    "--iree-hal-target-device=local",
+    "--iree-hal-local-target-device-backends=llvm-cpu",
+    "--iree-llvmcpu-target-cpu=generic",
+    "--iree-llvmcpu-fail-on-large-vector=false",
+    "--iree-llvmcpu-fail-on-out-of-bounds-stack-allocation=false",
+    "--compile-from=stream",
+)
+_HARNESS_SECONDS = 120
+"""One kernel takes the CPU back end a second or two, and it has no alternative."""
+_MOST_MESSAGE_CHARACTERS = 300
+"""IREE quotes whole ops in its errors."""
+_CRASHES = signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGTRAP, signal.SIGFPE
+_ERROR = re.compile(r"^(?:(.*?):(\d+):(\d+): )?.*?\berror: (.*)", re.M)
+_LOCAL_MEMORY = re.compile(r"workgroup_local_memory = (\d+)")
+
+
+class RefusedError(CannotRunError):
+    """A tool has failed. `place` is a file, line and column, where it names one."""
+
+    def __init__(self, ended: Ended) -> None:
+        said, status = ended.errors.strip(), ended.status
+        found = _ERROR.search(said)
+        self.place = (found[1], int(found[2]), int(found[3])) if found and found[1] else None
+        self.was_killed = status < 0 and -status not in _CRASHES
+        message = found[4] if found else said.partition("\n")[0].rpartition("iree-compile: ")[2]
+        if self.was_killed:
+            message = f"the compiler was ended from outside ({signal.strsignal(-status)})"
+        elif not found and (status < 0 or not message):
+            message = f"the compiler crashed ({signal.strsignal(-status) if status < 0 else status})"
+        if len(message) > _MOST_MESSAGE_CHARACTERS:
+            message = f"{message[:_MOST_MESSAGE_CHARACTERS]}..."
+        super().__init__(message)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """One executable with one config."""
+
+    configured: str = ""
+    """At `executable-configurations`. It may be known even after a failure."""
+    translated: str = ""
+    kernels: tuple[BuiltKernel, ...] = ()
+    """Empty for SPIR-V and Metal, where the driver makes the machine code."""
+    error: str = ""
+    """The compiler's."""
+    has_timed_out: bool = False
+
+
+def has_iree() -> bool:
+    return bool(find_spec("iree") and find_spec("iree.compiler") and find_spec("ml_dtypes"))
+
+
+def find_tool(name: str = "iree-compile") -> str:
+    """The package's own program: a time-out would end its Python wrapper and leave it running."""
+    try:
+        from iree.compiler.tools import binaries
+
+        return str(binaries.find_tool(name))
+    except (ImportError, ValueError):
+        raise CannotRunError(f"{name} is not installed; install kconfig's `iree` extra") from None
+
+
+def find_ptxas() -> str | None:
+    wheel = find_spec("nvidia")
+    roots = (wheel.submodule_search_locations or ()) if wheel else ()
+    bundled = (str(found) for root in roots for found in Path(root).glob("*/bin/ptxas"))
+    return shutil.which("ptxas") or next(bundled, None)
+
+
+class Toolchain:
+    def __init__(
+        self, target: Target, flags: Flags | None = None, cache_folder: str | None = None
+    ) -> None:
+        """Raises `CannotRunError` without a compiler."""
+        self.target, self.flags = target, flags or Flags.of(target)
+        self.cache, self._cache_folder = BuildCache(cache_folder), cache_folder
+        self.processes, self._compiler = Processes(), find_tool()
+        self._ptxas = find_ptxas() if target.family.device == "cuda" else None
+        self._recent: dict[str, Compiled] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker process gets a toolchain of its own."""
+        return _remade, (self.target, self.flags, self._cache_folder, self.version)
+
+    @cached_property
+    def version(self) -> str:
+        """Names the build of the compiler, wherever it is installed."""
+        return self._run([self._compiler, "--version"]).output
+
+    @property
+    def release(self) -> str:
+        """Such as "3.14". Empty for a compiler that was built without a version."""
+        found = re.search(r"compiler version (\d+\.\d+)", self.version)
+        return found[1] if found else ""
+
+    def key(self, *parts: str) -> str:
+        """For the cache, with all that any result depends on."""
+        return key_of(self._identity, *parts)
+
+    @cached_property
+    def _identity(self) -> str:
+        ptxas = self.processes.run([self._ptxas, "--version"]).output if self._ptxas else ""
+        flags = self.flags.for_kernels
+        return key_of(__version__, self.version, ptxas, *flags, *file_digests(flags))
+
+    def lower(self, model: Input, stage: str, start: str | None = None) -> Source:
+        """The model's text at `stage`, with locations. Raises `RefusedError`."""
+        flags = [*self.flags.for_module, f"--compile-from={start}"] if start else self.flags.given
+        return self._printed([self._compiler, *flags, f"--compile-to={stage}"], model)
+
+    def reprint(self, model: Input) -> Source:
+        """A model as IREE prints it, with locations. Raises `RefusedError`."""
+        return self._printed([find_tool("iree-opt")], model)
+
+    def import_onnx(self, path: Path, opset: int | None) -> bytes | mmap:
+        """Raises `RefusedError`."""
+        importer = [sys.executable, "-P", "-m", "iree.compiler.tools.import_onnx", str(path)]
+        with _folder() as folder:
+            upgrade = ["--opset-version", str(opset)] if opset else []
+            output = ["-o", str(folder / "output"), "--temp-dir", str(folder)]
+            ended = self.processes.run([*importer, *upgrade, *output])
+            if ended.status:  # A traceback ends with its cause.
+                raise RefusedError(ended._replace(errors=ended.errors.strip().rpartition("\n")[2]))
+            return weights.mapped(folder / "output")
+
+    def link(self, translated: Input) -> bytes | mmap:
+        """The module, of a model whose executables are translated. Raises `RefusedError`."""
+        flags = *self.flags.for_module, f"--compile-from={TRANSLATED}"
+        with self._output([self._compiler, *flags], translated) as (module, _):
+            return module
+
+    def harness(self, text: str, *, for_cpu: bool = False) -> bytes:
+        """A small module round one executable: translated, or for the CPU. Raises `RefusedError`."""
+        flags = _CPU_FLAGS if for_cpu else (*self.flags.for_kernels, f"--compile-from={TRANSLATED}")
+
+        def make() -> bytes:
+            command = [self._compiler, *flags, "--mlir-disable-threading"]
+            try:
+                with self._output(command, [encode(text)], _HARNESS_SECONDS) as (module, _):
+                    return module[:]
+            except TimeoutError:
+                raise CannotRunError(f"IREE was still compiling after {_HARNESS_SECONDS} s") from None
+
+        return self._cached(self.key("harness", text), make)
+
+    def translate(
+        self, executable: Executable, text: str, stage: IreeStage, seconds: float
+    ) -> Compiled:
+        """`text` is the executable at `stage`, with or without a config."""
+        text = executable.anonymous(text) + executable.resources
+        key = self.key("kernel", stage, text)
+        if not (compiled := self._recent.get(key)) and (stored := self.cache.get(key)):
+            compiled = _restored(stored)
+        if not compiled:
+            with _folder() as folder:
+                compiled = self._translate(text, stage, seconds, folder)
+            lacks_report = self._ptxas and any(k.registers is None for k in compiled.kernels)
+            # The key does not cover a linked file.
+            if compiled.translated and not lacks_report and "executable.object" not in text:
+                self.cache.put(key, json.dumps(asdict(compiled)).encode())
+        if not compiled.has_timed_out:
+            self._recent[key] = compiled
+        texts = {name: getattr(compiled, name) for name in ("configured", "translated", "error")}
+        return replace(compiled, **{name: executable.named(each) for name, each in texts.items()})
+
+    def with_flags(self, flags: Flags) -> "Toolchain":
+        other = _remade(self.target, flags, self._cache_folder, self.version)
+        other.processes, other.cache = self.processes, self.cache
+        return other
+
+    def _translate(self, text: str, stage: IreeStage, seconds: float, folder: Path) -> Compiled:
+        kind = "intermediates" if self.target.family.has_assembly else "binaries"
+        # Starting the compiler costs as much as a small kernel, so one run gives all three forms.
+        steps = (
+            f"--compile-from={stage}",
+            "--compile-to=hal",
+            "--mlir-disable-threading",
+            f"--mlir-print-ir-after={_TRANSLATION_PASS}",
+            f"--mlir-print-ir-tree-dir={folder / 'translated'}",
+            f"--iree-hal-dump-executable-configurations-to={folder}",
+            f"--iree-hal-dump-executable-{kind}-to={folder}",
+        )
+        try:
+            command = [self._compiler, *self.flags.for_kernels, *steps]
+            with self._output(command, [encode(text)], seconds):
+                code = _only_executable((folder / "translated").rglob("*.mlir"))
+            if not code:
+                raise CannotRunError("IREE has not printed its translation; is the disk full?")
+            compiled = Compiled("", code, tuple(self._kernels(folder, code, seconds)))
+        except RefusedError as error:
+            if error.was_killed:  # Another config would make the module depend on that.
+                raise
+            compiled = Compiled(error=str(error))
+        except TimeoutError:
+            compiled = Compiled(has_timed_out=True)
+        if stage is IreeStage.CONFIGURATIONS:
+            return replace(compiled, configured=executables_in(text)[0].text)
+        return replace(compiled, configured=_only_executable(folder.glob("configured_*.mlir")))
+
+    def _kernels(self, folder: Path, code: str, seconds: float) -> Iterator[BuiltKernel]:
+        for path in sorted(folder.glob("*.rocmasm")):
+            yield from machine_code.amd_kernels(path.read_text())
+        for path in sorted(folder.glob("*.ptx")):
+            ptx, report = path.read_text().rstrip("\0"), ""
+            if self._ptxas:
+                path.write_text(ptx)
+                arch, output = machine_code.ptx_architecture(ptx), str(folder / "kernel.cubin")
+                command = [self._ptxas, "-v", f"-arch={arch}", str(path), "-o", output]
+                ended = self.processes.run(command, seconds)
+                report = "" if ended.status else ended.errors
+            shared_bytes = max(map(int, _LOCAL_MEMORY.findall(code)), default=0)
+            yield from machine_code.ptx_kernels(ptx, report, shared_bytes)
+
+    def _cached(self, key: str, make: Callable[[], bytes]) -> bytes:
+        if (value := self.cache.get(key)) is None:
+            self.cache.put(key, value := make())
+        return value
+
+    def _printed(self, command: Sequence[str], model: Input) -> Source:
+        with self._output([*command, "--mlir-print-debuginfo"], model) as (printed, path):
+            data, blobs = weights.set_aside(printed)
+        text = data.decode(errors="surrogateescape").replace(f'"{path}"', f'"{MODEL_FILE}"')
+        return Source(MODEL_FILE, text, blobs)
+
+    @contextmanager
+    def _output(
+        self, command: Sequence[str], model: Input, seconds: float | None = None
+    ) -> Iterator[tuple[bytes | mmap, Path]]:
+        """With the input's path. Weights go through files, and so never fill the memory."""
+        with _folder() as folder:
+            path = folder / "input"
+            if isinstance(model, Path):
+                path.symlink_to(model.absolute())
+            else:
+                with path.open("wb") as file:
+                    for piece in model:
+                        file.write(piece)
+                        weights.release([piece])
+            ended = self.processes.run([*command, str(path), "-o", str(folder / "output")], seconds)
+            if ended.status:
+                raise RefusedError(ended._replace(errors=ended.errors.replace(str(path), MODEL_FILE)))
+            yield weights.mapped(folder / "output"), path
+
+    def _run(self, command: Sequence[str]) -> Ended:
+        if (ended := self.processes.run(command)).status:
+            raise RefusedError(ended)
+        return ended
+
+
+@contextmanager
+def _folder() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="kconfig-") as folder:
+            yield Path(folder)
+    except TimeoutError:
+        raise
+    except OSError as error:
+        raise CannotRunError(f"cannot work in {tempfile.gettempdir()}: {error}") from None
+
+
+def _remade(target: Target, flags: Flags, cache_folder: str | None, version: str) -> Toolchain:
+    toolchain = Toolchain(target, flags, cache_folder)
+    toolchain.version = version
+    return toolchain
+
+
+def _only_executable(paths: Iterable[Path]) -> str:
+    return next((each.text for path in paths for each in executables_in(path.read_text())), "")
+
+
+def _restored(stored: bytes) -> Compiled:
+    fields = json.loads(stored)
+    kernels = (
+        BuiltKernel(**{key: tuple(v) if isinstance(v, list) else v for key, v in each.items()})
+        for each in fields["kernels"]
+    )
+    return Compiled(**fields | {"kernels": tuple(kernels)})

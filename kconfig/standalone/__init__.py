@@ -1,0 +1,1 @@
+"""What runs with numpy and IREE's runtime alone. A tuning bundle carries a copy of it."""
