@@ -1,5 +1,6 @@
 """Buffers and calls on a device, through IREE's runtime."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -44,6 +45,19 @@ def device_names(driver: str) -> list[str]:
     return [each["name"] for each in found]
 
 
+def parameter_indices(files: Sequence[str]) -> dict[str, Any]:
+    """By scope. Each file is `FILE` or `SCOPE=FILE`. Raises `CannotRunError`."""
+    indices: dict[str, Any] = {}
+    for each in files:
+        scope, _, path = ("", "", each) if "=" not in each or os.path.exists(each) else each.partition("=")
+        try:
+            with _failures():
+                indices.setdefault(scope, runtime().ParameterIndex()).load(path)
+        except CannotRunError as error:
+            raise CannotRunError(f"cannot read the parameters in {path}: {error}") from None
+    return indices
+
+
 class Device:
     def __init__(self, driver: str, number: int = 0) -> None:
         self._runtime = rt = runtime()
@@ -52,9 +66,11 @@ class Device:
             self._device = opened.create_device(opened.query_available_devices()[number])
         self._instance = rt.VmInstance()
 
-    def load(self, module: bytes, parameters: Sequence[Any] = ()) -> Callable[..., list[Any]]:
+    def load(self, module: bytes, parameter_files: Sequence[str] = ()) -> Callable[..., list[Any]]:
         """The result takes a function's name, and then its buffers and numbers."""
         rt, instance = self._runtime, self._instance
+        indices = parameter_indices(parameter_files).items()
+        parameters = [index.create_provider(scope) for scope, index in indices]
         with _failures():
             own = rt.VmModule.copy_buffer(instance, module)
             needed = [rt.create_io_parameters_module(instance, *parameters)] if parameters else []
@@ -81,6 +97,16 @@ class Device:
         for offset, data in contents.parts:
             self.write(buffer, offset, data)
         return buffer
+
+    def tensor(self, data: Bytes, shape: Sequence[int], element_code: int) -> Any:
+        """As a model's function takes it."""
+        buffer = self.upload(Contents(-(-data.size // 4) * 4, [(0, data)]))
+        return self._runtime.HalBufferView(buffer, shape, element_code)
+
+    def contents(self, result: Any) -> tuple[Bytes, tuple[int, ...]]:
+        """The bytes and the shape of a tensor that a function has returned."""
+        view = result.deref(self._runtime.HalBufferView)
+        return self.read(view.get_buffer(), 0, view.byte_length), tuple(view.shape)
 
     def write(self, buffer: Any, offset: int, data: Bytes) -> None:
         if data.size:

@@ -12,3 +12,5 @@ class Effort:
     seed: int = 0
     counts: bool = False
     """Whether the emulator counts what costs a GPU time."""
+    is_brief: bool = True
+    """Whether a slow launch is left out where the kernel has another."""

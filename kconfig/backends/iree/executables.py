@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 from kconfig.ir.source import Source
 from kconfig.ir.syntax.scanner import STRING
 
+MODEL_FILE = "<model>"
+"""What locations call the user's file."""
 _SYMBOL = rf"@(?:[\w$.-]+|{STRING})"
 _OPENING = re.compile(rf"^( *)hal\.executable (?:(public|private) )?({_SYMBOL}).*\{{$", re.M)
 _EXPORT = re.compile(rf"hal\.executable\.export (?:\w+ )?({_SYMBOL})")
@@ -41,6 +43,16 @@ class Executable:
     """The section with the `dense_resource` blobs that it uses, if there are any."""
     places: tuple[str, ...] = ()
     """Those of its ops in the user's model, as MLIR prints them. The entry point's comes first."""
+
+    @property
+    def line(self) -> int | None:
+        """In the user's file."""
+        own = (place for place in self.places if place.startswith(f'"{MODEL_FILE}":'))
+        return next((int(place.split(":")[-2]) for place in own), None)
+
+    @property
+    def bare_symbol(self) -> str:
+        return _bare(self.symbol)
 
     @property
     def bindings(self) -> int:

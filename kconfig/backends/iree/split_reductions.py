@@ -20,8 +20,6 @@ from kconfig.search.choose import choose
 from kconfig.search.cost import estimate_of
 from kconfig.strategies.common.options import is_wide_product
 
-STAGE = "global-optimization"
-"""The last of IREE's before it forms dispatches. Every front end has become linalg by then."""
 _ATTRIBUTE = "iree_linalg_ext.split_reduction"
 _MAPPING = "#iree_linalg_ext.split_reduction_mapping"
 """Marks the loop over the parts, whoever has asked for the split."""
@@ -102,7 +100,7 @@ def part_lengths(kernels: Iterable[LiftedKernel]) -> dict[Shape, int]:
 
 @dataclass(eq=False)
 class MarkSplits:
-    """An action on the model at `STAGE`."""
+    """An action on the model just before IREE forms its dispatches."""
 
     lengths: dict[Shape, int]
 

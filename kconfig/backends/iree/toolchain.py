@@ -21,7 +21,7 @@ from pathlib import Path
 from kconfig import __version__
 from kconfig.backends.iree import machine_code
 from kconfig.backends.iree.cache import BuildCache, key_of
-from kconfig.backends.iree.executables import Executable, executables_in
+from kconfig.backends.iree.executables import MODEL_FILE, Executable, executables_in
 from kconfig.backends.iree.flags import Flags, file_digests
 from kconfig.backends.iree.machine_code import BuiltKernel
 from kconfig.backends.iree.processes import Ended, Processes
@@ -33,8 +33,6 @@ from kconfig.targets.target import Target
 
 Input = Path | Iterable[bytes | memoryview]
 """A file, or its pieces."""
-MODEL_FILE = "<model>"
-"""What IREE's locations call the input."""
 TRANSLATED = "executable-targets"
 _TRANSLATION_PASS = "iree-hal-translate-all-executables"
 _CPU_FLAGS = (
@@ -107,6 +105,18 @@ def find_ptxas() -> str | None:
     return shutil.which("ptxas") or next(bundled, None)
 
 
+def import_onnx(path: Path, opset: int | None) -> bytes | mmap:
+    """Raises `RefusedError`."""
+    importer = [sys.executable, "-P", "-m", "iree.compiler.tools.import_onnx", str(path)]
+    with _folder() as folder:
+        upgrade = ["--opset-version", str(opset)] if opset else []
+        output = ["-o", str(folder / "output"), "--temp-dir", str(folder)]
+        ended = Processes().run([*importer, *upgrade, *output])
+        if ended.status:  # A traceback ends with its cause.
+            raise RefusedError(ended._replace(errors=ended.errors.strip().rpartition("\n")[2]))
+        return weights.mapped(folder / "output")
+
+
 class Toolchain:
     def __init__(
         self, target: Target, flags: Flags | None = None, cache_folder: str | None = None
@@ -150,18 +160,7 @@ class Toolchain:
 
     def reprint(self, model: Input) -> Source:
         """A model as IREE prints it, with locations. Raises `RefusedError`."""
-        return self._printed([find_tool("iree-opt")], model)
-
-    def import_onnx(self, path: Path, opset: int | None) -> bytes | mmap:
-        """Raises `RefusedError`."""
-        importer = [sys.executable, "-P", "-m", "iree.compiler.tools.import_onnx", str(path)]
-        with _folder() as folder:
-            upgrade = ["--opset-version", str(opset)] if opset else []
-            output = ["-o", str(folder / "output"), "--temp-dir", str(folder)]
-            ended = self.processes.run([*importer, *upgrade, *output])
-            if ended.status:  # A traceback ends with its cause.
-                raise RefusedError(ended._replace(errors=ended.errors.strip().rpartition("\n")[2]))
-            return weights.mapped(folder / "output")
+        return self._printed([find_tool("iree-opt")], model, "--mlir-print-local-scope")
 
     def link(self, translated: Input) -> bytes | mmap:
         """The module, of a model whose executables are translated. Raises `RefusedError`."""
@@ -256,15 +255,15 @@ class Toolchain:
             self.cache.put(key, value := make())
         return value
 
-    def _printed(self, command: Sequence[str], model: Input) -> Source:
-        with self._output([*command, "--mlir-print-debuginfo"], model) as (printed, path):
+    def _printed(self, command: Sequence[str], model: Input, *scope: str) -> Source:
+        with self._output([*command, "--mlir-print-debuginfo", *scope], model, is_model=True) as (printed, path):
             data, blobs = weights.set_aside(printed)
         text = data.decode(errors="surrogateescape").replace(f'"{path}"', f'"{MODEL_FILE}"')
         return Source(MODEL_FILE, text, blobs)
 
     @contextmanager
     def _output(
-        self, command: Sequence[str], model: Input, seconds: float | None = None
+        self, command: Sequence[str], model: Input, seconds: float | None = None, is_model: bool = False
     ) -> Iterator[tuple[bytes | mmap, Path]]:
         """With the input's path. Weights go through files, and so never fill the memory."""
         with _folder() as folder:
@@ -278,7 +277,8 @@ class Toolchain:
                         weights.release([piece])
             ended = self.processes.run([*command, str(path), "-o", str(folder / "output")], seconds)
             if ended.status:
-                raise RefusedError(ended._replace(errors=ended.errors.replace(str(path), MODEL_FILE)))
+                name = MODEL_FILE if is_model else "IREE's intermediate text"
+                raise RefusedError(ended._replace(errors=ended.errors.replace(str(path), name)))
             yield weights.mapped(folder / "output"), path
 
     def _run(self, command: Sequence[str]) -> Ended:

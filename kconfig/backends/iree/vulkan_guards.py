@@ -21,11 +21,9 @@ from kconfig.backends.iree.mlir import (
     symbol_of,
 )
 from kconfig.backends.iree.running.exports import export_for, exports_of, results_of
-from kconfig.backends.iree.running.interface import Interface
+from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.running.survey import workload_words
 
-MOST_TRIPS = 65535
-"""LP_MAX_TGSI_LOOP_ITERATIONS in Mesa, for all loops of a thread together."""
 _Term = int | str
 """A number, or the name of a value that the host computes."""
 _FOLDS: dict[str, Callable[[int, int], int]] = {
@@ -57,9 +55,9 @@ def uses_subgroups(translated: str) -> bool:
     return bool(_SUBGROUP_OP.search(translated))
 
 
-def trips_of(translated: str, interface: Interface) -> int:
+def trips_of(translated: str, launch: Launch) -> int:
     """The loop iterations of the launch's first thread, which has the most."""
-    launch, module = interface.launch, parse(translated)
+    module = parse(translated)
     export = export_for(module, launch)
     counts = results_of(export.regions[0], launch.workload)
     trips = _Trips(lambda ordinal: launch.constants[ordinal], counts).of(_function(module, export))
@@ -67,8 +65,11 @@ def trips_of(translated: str, interface: Interface) -> int:
     return trips
 
 
-def with_loop_guards(translated: str, source: str) -> str:
-    """Each entry point whose loops depend on its sizes checks them as it counts its workgroups."""
+def with_loop_guards(translated: str, source: str, limit: int) -> str | None:
+    """Each entry point whose loops depend on its sizes checks them as it counts its workgroups.
+
+    None if there is no such entry point.
+    """
     module, formed = parse(translated), parse(source)
     words = workload_words(all_named(formed, "func.func")[0])
     has_guard = False
@@ -82,14 +83,14 @@ def with_loop_guards(translated: str, source: str) -> str:
         why = f"llvmpipe would end the loops of {symbol_of(export)} early: its sizes are too large"
         lines = [
             *walker.lines,
-            f"%most = arith.constant {MOST_TRIPS} : index",
+            f"%most = arith.constant {limit} : index",
             f"%fits = arith.cmpi sle, {trips}, %most : index",
             f"cf.assert %fits, {ir.StringAttr.get(why, module.context)}",
             "util.return",
         ]
         insert(end, [*workload, *end.operands], "\n".join(lines))
         has_guard = True
-    return ops_in(body_of(module))[0].get_asm(use_local_scope=True) if has_guard else translated
+    return ops_in(body_of(module))[0].get_asm(use_local_scope=True) if has_guard else None
 
 
 def subgroup_guard(translated: str, lanes: int, is_selected: bool) -> str:

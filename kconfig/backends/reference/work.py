@@ -29,9 +29,13 @@ def spans_of(op: Op) -> list[tuple[int, ...]]:
 
 
 def refuse_if_slow(job: Job, blocks: Sequence[Block | None] | None = None) -> None:
+    refuse_if_longer(seconds_for(job, blocks))
+
+
+def seconds_for(job: Job, blocks: Sequence[Block | None] | None = None) -> float:
     """`blocks` has the part of each op that is computed, where that is not all."""
     parts = zip(job.computation.ops, blocks or blocks_needed(job, None), strict=True)
-    refuse_if_longer(sum(_seconds(op, tuple(map(len, b))) for op, b in parts if b is not None))
+    return sum(_seconds(op, tuple(map(len, b))) for op, b in parts if b is not None)
 
 
 def refuse_if_many(loads: int) -> None:

@@ -1,13 +1,21 @@
 """The configs to try on one executable, each chosen with the last failure in mind."""
 
-from dataclasses import dataclass
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 
+from kconfig.backends.iree.other_configs import other_configs
 from kconfig.decide.configure import Configure
-from kconfig.decide.state import Outcome, Status
+from kconfig.decide.state import Action, Status
 from kconfig.decide.winners import Winners
-from kconfig.ir.diagnostics import IreeStage
+from kconfig.ir.diagnostics import IreeStage, Level
+from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.ir.source import Source
-from kconfig.schedule.schedule import LaunchPlan
+from kconfig.ir.stored_config import stored_text
+from kconfig.passes import VerifyKernelConfig
+from kconfig.schedule.schedule import LaunchPlan, Schedule
 from kconfig.search.choose import shortlist
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed, process
@@ -16,57 +24,113 @@ _LOOKED_AT = 200
 """Most of the best candidates differ only in how they deal out the same tile."""
 _LIGHTER = 0.8
 """The register estimate is off by some 20%, so a smaller saving may be none."""
+_XDSL = threading.Lock()
+"""Dispatches are built side by side, and xDSL is not made for threads."""
+
+
+def processed(text: str, action: Action, target: Target | None, workload: Sequence[int]) -> Processed:
+    with _XDSL:
+        return process(Source("dispatch", text), [action], target, workload=workload)
+
+
+def verified(text: str, target: Target | None, workload: Sequence[int] = ()) -> Processed:
+    return processed(text, VerifyKernelConfig(), target, workload)
+
+
+def plans_of(result: Processed) -> list[LaunchPlan]:
+    return [each.plan for each in result.outcomes if each.plan]
 
 
 @dataclass(frozen=True)
 class Candidate:
     stage: IreeStage
-    written: Processed
+    text: str
     """The executable at that stage, with the config."""
+    plans: Sequence[LaunchPlan] = ()
+    """Empty for an op that kconfig has no model of."""
     is_recorded: bool = False
     """Whether it is a tuning record's winner."""
 
     @property
-    def configured(self) -> list[Outcome]:
-        return [each for each in self.written.outcomes if each.status is Status.CONFIGURED]
+    def config(self) -> str:
+        """As a tuning record has it."""
+        return stored_text(self.plans[0].schedule) if len(self.plans) == 1 else ""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    text: str
+    stage: IreeStage
+    target: Target | None
+    """With None, the executable's own counts."""
+    workload: tuple[int, ...] = ()
+    """The dynamic sizes to plan for."""
+
+    def at(self, workload: Sequence[int]) -> "Candidates":
+        return replace(self, workload=tuple(workload))
+
+    @cached_property
+    def picked(self) -> Processed:
+        return processed(self.text, Configure(overwrite=True), self.target, self.workload)
+
+    @cached_property
+    def pick(self) -> Candidate | None:
+        return self._candidate(self.picked)
 
     @property
-    def plans(self) -> list[LaunchPlan]:
-        return [each.plan for each in self.configured if each.plan]
+    def kernels(self) -> list[LiftedKernel]:
+        return [each.lifted for each in self.picked.outcomes if each.lifted]
 
+    @property
+    def why_none(self) -> str:
+        said, outcomes = self.picked.diagnostics, self.picked.outcomes
+        errors = (each.message for each in said if each.level is Level.ERROR)
+        reasons = (each.reason for each in outcomes if each.reason)
+        # An op that keeps IREE's config at the later stage has only a remark.
+        remarks = (each.message for each in said if each.level is Level.REMARK)
+        return next(chain(errors, reasons, remarks), "it has no op that kconfig has a model of")
 
-class Candidates:
-    def __init__(self, text: str, stage: IreeStage, target: Target | None) -> None:
-        self._source, self._stage, self._target = Source("dispatch", text), stage, target
-        self.pick = self._written(Winners())
-        self._tried: list[LaunchPlan] = []
+    def winners(self, record: Winners) -> Winners:
+        configured = (each for each in self.picked.outcomes if each.status is Status.CONFIGURED)
+        kernels = (each.lifted for each in configured if each.lifted)
+        with _XDSL:
+            return Winners({(k.kernel, k.target): won for k in kernels for won in record.look_up(k)})
 
-    def recorded(self, record: Winners) -> Candidate | None:
-        """It has no plans where IREE's own config has won."""
-        kernels = (each.lifted for each in self.pick.configured if each.lifted)
-        known = {(k.kernel, k.target): winner for k in kernels for winner in record.look_up(k)}
-        return self._written(Winners(known), is_recorded=True) if known else None
+    def written(self, winners: Winners) -> Candidate | None:
+        configure = Configure(overwrite=True, winners=winners)
+        return self._candidate(processed(self.text, configure, self.target, self.workload))
 
-    def after(self, failed: Candidate, *, lighter: bool) -> Candidate | None:
-        """With `lighter`, it needs clearly fewer registers, if any candidate does."""
-        self._tried += failed.plans
-        if any(plan not in self._tried for plan in self.pick.plans):
+    def after(self, tried: Sequence[Candidate], *, lighter: bool) -> Candidate | None:
+        """With `lighter`, it needs clearly fewer registers than the last, if any candidate does."""
+        if not self.pick:
+            texts = other_configs(self.text, self.picked.target)[len(tried) :]
+            return Candidate(self.stage, texts[0]) if texts else None
+        plans = [plan for each in tried for plan in each.plans]
+        if any(plan not in plans for plan in self.pick.plans):
             return self.pick
         following = Winners()
-        for plan in failed.plans:
-            kernel, target = plan.kernel, plan.target
-            seen = {_outline(each) for each in self._tried if each.kernel == kernel}
-            ranked = (LaunchPlan(kernel, target, s) for s in shortlist(kernel, target, _LOOKED_AT))
-            fresh = [each for each in ranked if _outline(each) not in seen]
+        for plan in tried[-1].plans:
+            fresh = list(unlike(plan, plans))
             light = (each for each in fresh if each.registers <= _LIGHTER * plan.registers)
             if fresh:
                 best = next(light, fresh[0]) if lighter else fresh[0]
-                following.known[kernel, target] = best.schedule
-        return self._written(following) if following.known else None
+                following.known[plan.kernel, plan.target] = best.schedule
+        return self.written(following) if following.known else None
 
-    def _written(self, winners: Winners, is_recorded: bool = False) -> Candidate:
-        configure = Configure(overwrite=True, winners=winners)
-        return Candidate(self._stage, process(self._source, [configure], self._target), is_recorded)
+    def _candidate(self, result: Processed) -> Candidate | None:
+        plans = [o.plan for o in result.outcomes if o.plan and o.status is Status.CONFIGURED]
+        return Candidate(self.stage, result.text, plans) if plans and not result.failed else None
+
+
+def unlike(plan: LaunchPlan, tried: Sequence[LaunchPlan]) -> Iterator[LaunchPlan]:
+    """The best for the plan's kernel, each with another tile or thread count than all before."""
+    kernel, target = plan.kernel, plan.target
+    seen = {_outline(each) for each in tried if each.kernel == kernel}
+    schedules: list[Schedule] = shortlist(kernel, target, _LOOKED_AT)
+    for each in (LaunchPlan(kernel, target, schedule) for schedule in schedules):
+        if _outline(each) not in seen:
+            seen.add(_outline(each))
+            yield each
 
 
 def _outline(plan: LaunchPlan) -> object:

@@ -1,15 +1,17 @@
-"""What a build says of each dispatch."""
+"""What a build gives, and what it says of each dispatch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from mmap import mmap
 
-from kconfig.backends.iree.fusion_barriers import Cut
-from kconfig.backends.iree.stages import Compiled
+from kconfig.backends.iree.executables import Executable, with_executables
+from kconfig.backends.iree.running.survey import Survey
+from kconfig.backends.iree.toolchain import Compiled, Toolchain
+from kconfig.backends.verdict import Verdict
 from kconfig.ir.diagnostics import Diagnostic
-from kconfig.schedule.registers import hardware_lanes, resident_workgroups
-from kconfig.schedule.schedule import LaunchPlan
-from kconfig.search.cost import estimate_seconds
-from kconfig.targets.target import Target
+from kconfig.ir.source import Source
+from kconfig.workflows.building.candidates import Candidates
+from kconfig.workflows.building.figures import Figures
 
 
 class Chosen(StrEnum):
@@ -20,48 +22,9 @@ class Chosen(StrEnum):
 
 
 @dataclass(frozen=True)
-class Figures:
-    """Of one executable with one config. None stands for a figure that is not known."""
-
-    scratch_bytes: int | None = None
-    registers: int | None = None
-    shared_bytes: int | None = None
-    matrix_instructions: int | None = None
-    widest_load_bytes: int | None = None
-    occupancy: float | None = None
-    """The share of a compute unit's subgroup slots that the kernel can fill."""
-    estimated_seconds: float | None = None
-    """For one launch."""
-    failure: str | None = None
-
-
-def figures_of(compiled: Compiled, plans: list[LaunchPlan], target: Target) -> Figures:
-    """Of several entry points, a launch takes one, so the worst figure counts."""
-    modelled = (plan for plan in plans if plan.schedule.strategy.is_modelled)
-    seconds = max((float(estimate_seconds(plan)) for plan in modelled), default=None)
-    if not (kernels := compiled.kernels):
-        return Figures(estimated_seconds=seconds, failure=compiled.failure or None)
-    registers = max(kernel.registers or 0 for kernel in kernels)
-    shared, threads = max(k.shared_bytes for k in kernels), max(k.threads for k in kernels)
-    occupancy = None
-    if registers:
-        lanes = plans[0].subgroup_size if plans else target.subgroup_size
-        resident = max(int(resident_workgroups(target, threads, lanes, registers, shared)), 1)
-        subgroups = resident * -(-threads // hardware_lanes(lanes))
-        occupancy = min(subgroups / target.max_subgroups_per_unit, 1)
-    return Figures(
-        max(kernel.scratch_bytes for kernel in kernels),
-        registers or None,
-        shared,
-        max(kernel.matrix_instructions for kernel in kernels),
-        max((width for kernel in kernels for width in kernel.load_bytes), default=None),
-        occupancy,
-        seconds,
-    )
-
-
-@dataclass(frozen=True)
 class Dispatch:
+    """One kernel of the module. A dispatch with a dynamic size may have several."""
+
     name: str
     launches: int
     """The places in the model that launch it. A loop's body counts once."""
@@ -71,25 +34,79 @@ class Dispatch:
     """With the chosen or kept config; else with the first one that was tried, if any was."""
     iree: Figures | None
     """With IREE's default."""
-    executed: str | None = None
-    """The verdict of executing it, if that was asked for."""
+    verdict: Verdict | None = None
+    """None where nothing was to be executed."""
+    workload: tuple[int, ...] = ()
+    """The dispatch's dynamic sizes that its config was planned and estimated for."""
+    rows: tuple[int, int | None] | None = None
+    """The least and the most that it serves, where it is one of several."""
+    counts_in_total: bool = True
+    """Of several kernels, one launch takes only one."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def figures(self) -> Figures:
+        return (self.iree if self.chosen is Chosen.IREE else self.kconfig) or Figures()
 
     @property
     def seconds(self) -> float:
         """Of all launches. Our estimate stands in where IREE's config has none."""
-        builds = (self.iree, self.kconfig) if self.chosen is Chosen.IREE else (self.kconfig,)
-        known = (each.estimated_seconds for each in builds if each and each.estimated_seconds)
-        return self.launches * next(known, 0)
+        own, ours = self.figures, self.kconfig or Figures()
+        each = own.measured_seconds or own.estimated_seconds or ours.estimated_seconds
+        return self.launches * (each or 0)
+
+
+@dataclass(frozen=True)
+class Served:
+    """What a kernel was chosen from, so that tuning can try more."""
+
+    dispatch: Dispatch
+    compiled: Compiled
+    default: Compiled | None = None
+    """None where it is at fault, or out of the question."""
+    candidates: Candidates | None = None
+    config: str = ""
+    """The chosen one as a tuning record has it."""
+
+
+@dataclass(frozen=True)
+class BuiltExecutable:
+    executable: Executable
+    configured: str
+    translated: str
+    kernels: list[Served]
+    row_ordinals: tuple[int, ...] = ()
+    """The sizes in the workload whose product is the number of rows."""
 
 
 @dataclass(frozen=True)
 class BuiltModel:
-    target: Target
-    module: bytes
-    mlir: list[bytes | memoryview]
-    """The model at `executable-configurations`, in pieces."""
-    dispatches: list[Dispatch]
-    """Costliest first."""
+    toolchain: Toolchain
+    formed: Source
+    """The model at `executable-sources`, after any rewrites."""
+    executables: list[BuiltExecutable]
+    surveys: list[Survey]
+    """The launches in each situation, those of the user first."""
+    module: bytes | mmap | None = None
+    """None where it was not asked for."""
+
+    @property
+    def dispatches(self) -> list[Dispatch]:
+        """Those with a warning first, and then the costliest. One dispatch's stay together."""
+        groups = [[kernel.dispatch for kernel in each.kernels] for each in self.executables]
+        groups.sort(
+            key=lambda group: (
+                not any(each.warnings for each in group),
+                -sum(each.seconds for each in group if each.counts_in_total),
+            )
+        )
+        return [each for group in groups for each in group]
+
+    @property
+    def configured(self) -> Source:
+        """The model at `executable-configurations`."""
+        pairs = [(each.executable, each.configured) for each in self.executables]
+        return replace(self.formed, text=with_executables(self.formed.text, pairs))
 
 
 class BuildError(Exception):
@@ -100,9 +117,9 @@ class BuildError(Exception):
         self.diagnostics = diagnostics
 
 
-class UnsoundFusionError(BuildError):
-    """No build of a dispatch is sound, but its ops may have one each."""
+class UnsoundError(BuildError):
+    """Some dispatches have no sound build, but their ops may have one each."""
 
-    def __init__(self, cuts: set[Cut], *diagnostics: Diagnostic) -> None:
+    def __init__(self, executables: list[Executable], *diagnostics: Diagnostic) -> None:
         super().__init__(*diagnostics)
-        self.cuts = cuts
+        self.executables = executables

@@ -1,100 +1,148 @@
 """Changes a model before IREE forms its dispatches, where no config can mend one of them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from kconfig.backends.iree import fusion_barriers, split_reductions
-from kconfig.backends.iree.executables import whole_executables
-from kconfig.backends.iree.stages import RefusedError, Stages
+from kconfig.backends.iree import rewrites, split_reductions
+from kconfig.backends.iree.executables import Executable, cut_out
+from kconfig.backends.iree.mlir import Parsed
+from kconfig.backends.iree.toolchain import Input, RefusedError, Toolchain
 from kconfig.decide.state import ModuleState
 from kconfig.decide.winners import Winners
-from kconfig.ir.diagnostics import InputError, IreeStage
+from kconfig.ir.diagnostics import Diagnostic, InputError, IreeStage, Level
 from kconfig.ir.reader import read
 from kconfig.ir.source import Source
 from kconfig.schedule.structure import StructureError
-from kconfig.targets.target import ConfigFormat, Target
-from kconfig.words import counted
-from kconfig.workflows.building.results import BuildError, BuiltModel, UnsoundFusionError
+from kconfig.words import some_of
+from kconfig.workflows.building.dispatch import is_set_by_spec
+from kconfig.workflows.building.inputs import Model
+from kconfig.workflows.building.results import BuildError, BuiltModel, UnsoundError
 from kconfig.workflows.configure import process
 
 _LONG_SIZE = re.compile(r"[<x][0-9]{4,}x")
 """Only an executable with such a tensor can have a reduction that is worth splitting."""
+_ATTENTION = "iree_linalg_ext.attention"
+_MOST_BINDINGS = 16
+"""What IREE's runtime takes in one dispatch on CUDA, HIP and Metal."""
+_REDUCTIONS_APART, _ALL_APART = 1, 2
+"""How far the ops at a place are unfused."""
 
 
 @dataclass
 class Rewrites:
-    model: bytes
-    target: Target
-    stages: Stages
+    model: Model
+    toolchain: Toolchain
     record: Winners
     seconds: float
-    lower: Callable[[bytes, str, str | None], Source]
-    """Takes a model, the stage to reach, and the stage that it is at."""
     finish: Callable[[Source], BuiltModel]
-    """Decides the dispatches that are formed, and links them."""
+    """Takes the model with its executables and their locations, and decides the dispatches."""
 
     def __post_init__(self) -> None:
         self.notes: list[str] = []
-        self._cuts: set[fusion_barriers.Cut] = set()
-        self._is_llvmgpu = self.target.config_format is ConfigFormat.LLVMGPU
+        self._target = self.toolchain.target
+        self._start: tuple[Input, str | None] = self.model.input, None
+        """What the later rewrites begin with, and the stage that it is at."""
+        self._apart: Counter[str] = Counter()
+        self._packed: dict[frozenset[str], int] = {}
 
     def build(self, formed: Source) -> BuiltModel:
-        """With long reductions split, and with those unfused whose dispatch has no sound build."""
+        formed, unfused = self._mended(formed), []
         while True:
             try:
-                split = self._with_splits(formed) if self._is_llvmgpu else None
-                built = split or self.finish(formed)
+                self.refuse_crowded(formed)
+                built = self._with_splits(formed) or self.finish(formed)
                 break
-            except UnsoundFusionError as error:
-                if error.cuts <= self._cuts:
+            except UnsoundError as error:
+                if not error.executables or not all(map(self._take_further, error.executables)):
                     raise
-                self._cuts |= error.cuts
-                self.notes.clear()
+                unfused += [each.name for each in error.executables if not self._surplus(each)]
                 try:
                     formed = self._formed_from(self._early())
                 except RefusedError:
                     raise error from None
-        for results, terms, side in sorted(self._cuts):
+        if unfused:
+            names = some_of(list(dict.fromkeys(unfused)))
+            self.notes.append(f"the ops of {names} run apart, as they have no sound build together")
+        if self._packed:
             self.notes.append(
-                f"a reduction of {terms} terms to {counted(results, 'result')} runs apart from "
-                f"its {side}, since they have no sound build together"
+                f"some tensors are copied or some ops run apart, as IREE's runtime takes only "
+                f"{_MOST_BINDINGS} bindings in a dispatch"
             )
         return built
 
+    def _mended(self, formed: Source) -> Source:
+        """With what IREE would get wrong, or cannot build at all, in another form."""
+        has_attention = self._target.is_spirv and _ATTENTION in formed.text
+        if not has_attention and not self.model.mentions(b"pooling_n"):
+            return formed
+        early = Parsed(self.toolchain.lower(self.model.input, rewrites.INPUT))
+        if not rewrites.protect_pooling(early.module) and not has_attention:
+            return formed
+        if has_attention:
+            rewrites.decompose(early.module, _ATTENTION)
+            self.notes.append("attention runs as two products and a softmax, as IREE has none for SPIR-V")
+        printed = early.printed()
+        self._start = list(printed.encoded(printed.text)), rewrites.INPUT
+        return self.toolchain.lower(self._start[0], IreeStage.SOURCES, rewrites.INPUT)
+
+    def _surplus(self, executable: Executable) -> int:
+        is_limited = self._target.family.device != "vulkan"
+        return max(executable.bindings - _MOST_BINDINGS, 0) if is_limited else 0
+
+    def refuse_crowded(self, formed: Source) -> None:
+        if crowded := [each for each in cut_out(formed)[1] if self._surplus(each)]:
+            raise UnsoundError(crowded, too_many_bindings(crowded[0]))
+
+    def _take_further(self, executable: Executable) -> bool:
+        """False if nothing is left to try."""
+        places = frozenset(executable.places)
+        if (surplus := self._surplus(executable)) and not any(places & done for done in self._packed):
+            self._packed[places] = surplus + 1
+            return True
+        level = min((self._apart[place] for place in places), default=_ALL_APART) + 1
+        for place in places:
+            self._apart[place] = max(level, self._apart[place])
+        return level <= _ALL_APART
+
     def _early(self) -> Source:
         """The model just before IREE forms dispatches."""
-        early = self.lower(self.model, split_reductions.STAGE, None)
-        if not self._cuts:
+        model, start = self._start
+        early = self.toolchain.lower(model, rewrites.OPTIMISED, start)
+        if not (self._apart or self._packed):
             return early
-        state = ModuleState(self.target if self._is_llvmgpu else None)
-        kernels = state.kernels(read(early).module)
-        text = fusion_barriers.with_barriers(early.text, kernels, self._cuts)
-        return replace(early, text=text)
+        parsed = Parsed(early)
+        for places, count in self._packed.items():
+            rewrites.pack_operands(parsed.module, places, count)
+        for level in (_REDUCTIONS_APART, _ALL_APART):
+            if own := {place for place, reached in self._apart.items() if reached == level}:
+                rewrites.unfuse(parsed.module, own, every_op=level == _ALL_APART)
+        return parsed.printed()
 
     def _formed_from(self, early: Source) -> Source:
-        data = b"".join(early.encoded(early.text))
-        return self.lower(data, IreeStage.SOURCES, split_reductions.STAGE)
+        return self.toolchain.lower(early.encoded(early.text), IreeStage.SOURCES, rewrites.OPTIMISED)
 
     def _with_splits(self, formed: Source) -> BuiltModel | None:
         """None where nothing is worth splitting, or the split model does not build."""
-        if not (lengths := self._part_lengths(formed)):
+        if self._target.is_spirv or not (lengths := self._part_lengths(formed)):
             return None
         mark = split_reductions.MarkSplits(lengths)
         try:
             early = self._early()
-            marked = replace(early, text=process(early, [mark], self.target).text)
+            marked = replace(early, text=process(early, [mark], self._target).text)
             if not mark.marked:
                 return None
             built = self.finish(self._formed_from(marked))
         except (RefusedError, BuildError) as error:
-            self.notes.append(f"long reductions stay whole, as they fail when split: {error}")
+            note = f"long reductions stay whole, as they fail when split: {error}"
+            self.notes += [] if note in self.notes else [note]
             return None
         for shape, length in mark.marked.items():
             self.notes.append(
                 f"a reduction of {shape.terms} terms is split into {shape.terms // length} parts, "
-                f"since its {shape.results} results cannot fill {self.target.name}"
+                f"since its {shape.results} results cannot fill {self._target.name}"
             )
         return built
 
@@ -102,12 +150,18 @@ class Rewrites:
         """Ops are marked by their shape, so one that must stay whole speaks for all like it."""
         lengths: dict[split_reductions.Shape, int] = {}
         whole: set[split_reductions.Shape | None] = set()
-        for each in (e for e in whole_executables(formed) if _LONG_SIZE.search(e.text)):
+        for each in (e for e in cut_out(formed)[1] if _LONG_SIZE.search(e.text)):
             with suppress(InputError, StructureError):  # Deciding the dispatch reports it.
                 module = read(Source("", each.text)).module
-                kernels = list(ModuleState(self.target).kernels(module))
+                kernels = list(ModuleState(self._target).kernels(module))
                 lengths |= (own := split_reductions.part_lengths(kernels))
                 whole |= split_reductions.kept_whole(kernels, self.record)
-                if own and self.stages.is_set_by_spec(each, self.seconds):
+                if own and is_set_by_spec(each, self.toolchain, self.seconds):
                     whole.update(own)
         return {shape: length for shape, length in lengths.items() if shape not in whole}
+
+
+def too_many_bindings(executable: Executable) -> Diagnostic:
+    limit = f"but IREE's runtime takes {_MOST_BINDINGS}"
+    message = f"{executable.name} has {executable.bindings} bindings, {limit}"
+    return Diagnostic(Level.ERROR, message, line=executable.line)

@@ -114,6 +114,28 @@ def placed(buffer: Buffer, offset: int, kind: Any, shape: tuple[int, ...]) -> Pl
     return Place(buffer, offset, scalar, (count,), numbers)
 
 
+def element_of(kind: Any) -> Element:
+    """Of a scalar type, or of a tensor's elements or their parts."""
+    while hasattr(kind, "element_type"):
+        kind = kind.element_type
+    return Element(str(kind), scalars_of(kind)[0].bits)
+
+
+def to_bytes(array: Array, kind: Any) -> Array:
+    """A tensor as a caller passes it."""
+    place = placed(Buffer("", 0), 0, kind, array.shape)
+    place.buffer.bytes = np.zeros(place.size, np.uint8)
+    place.write(np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array)
+    return place.buffer.bytes
+
+
+def from_bytes(data: Array, kind: Any, shape: tuple[int, ...]) -> Array:
+    place = placed(Buffer("", 0), 0, kind, shape)
+    place.buffer.bytes = data
+    values = place.read(element_of(kind)).copy()
+    return values[..., 0] + 1j * values[..., 1] if place.shape != shape else values
+
+
 def _tiled(shape: tuple[int, ...], encoding: str) -> tuple[Array, int]:
     """Each element's number under data tiling, and their count with the padding.
 

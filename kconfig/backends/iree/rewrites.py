@@ -1,0 +1,149 @@
+"""Changes to a model before IREE forms its dispatches, for what no config can mend.
+
+A dispatch's ops are found again by their places in the user's model.
+"""
+
+from collections.abc import Iterable, Set
+from typing import Any
+
+from iree.compiler import ir, passmanager
+
+from kconfig.backends.iree.executables import places_in
+from kconfig.backends.iree.mlir import (
+    all_named,
+    body_of,
+    insert,
+    maker_of,
+    ops_in,
+    replace_op,
+    walk,
+)
+from kconfig.kernel.computation import CannotRunError
+
+INPUT = "input"
+"""IREE's stage at which every front end has become linalg."""
+OPTIMISED = "global-optimization"
+"""The last before it forms dispatches."""
+_COMPUTING = "linalg.", "iree_linalg_ext.", "tensor.pad"
+_NO_WORK = "linalg.fill", "linalg.yield", "linalg.index", "iree_linalg_ext.yield"
+
+
+def protect_pooling(module: Any) -> bool:
+    """IREE starts a window from 0 and adds its initial value, be the window a sum or not."""
+    pools = [op for op in walk(module) if op.name.startswith("linalg.pooling")]
+    exposed = [
+        op
+        for op in pools
+        if not op.name.endswith("_sum")
+        and (maker := maker_of(op.operands[-1]))
+        and maker.name.startswith("linalg.")
+        and maker.name != "linalg.fill"
+    ]
+    for op in exposed:
+        op.operands[len(op.operands) - 1] = _hidden(op.operands[-1], op)
+    return bool(exposed)
+
+
+def decompose(module: Any, name: str) -> None:
+    """Turns attention or softmax into the linalg ops that they consist of."""
+    step = f"iree-linalg-ext-decompose-aggregated-ops{{filter-ops={name}}}"
+    try:
+        passmanager.PassManager.parse(f"builtin.module(util.func({step}))", module.context).run(module)
+    except ir.MLIRError as error:
+        raise CannotRunError(f"IREE cannot take {name} apart: {error.message}") from None
+
+
+def unfuse(module: Any, places: Set[str], *, every_op: bool) -> None:
+    """Puts barriers round the reductions, or after every op. None of IREE's flags does that."""
+    if every_op and any(op.name == "linalg.softmax" for op in _ops_at(module, places)):
+        decompose(module, "linalg.softmax")
+    ops = _ops_at(module, places)
+    for region in {op.parent for op in ops if op.parent.name == "flow.dispatch.region"}:
+        _dissolve(region)
+    reductions = [op for op in ops if _reduces(op)]
+    feeding = [maker_of(value) for op in reductions for value in op.operands]
+    for op in (op for op in ops if every_op or op in reductions or op in feeding):
+        block = ops_in(op.block)
+        for result in op.results:
+            uses = [(use.owner, use.operand_number) for use in result.uses]
+            hidden = _hidden(result, block[block.index(op) + 1])
+            for user, number in uses:
+                user.operands[number] = hidden
+
+
+def pack_operands(module: Any, places: Set[str], count: int) -> None:
+    """Copies so many of the ops' inputs. Copies lie in one allocation, and so share a binding."""
+    ops, copied = _ops_at(module, places, with_equal_ones=False), {}
+    for op in ops:
+        for number, value in enumerate(op.operands):
+            maker = maker_of(value)
+            is_foreign = maker is None or (maker not in ops and maker.name.startswith(("hal.", "util.")))
+            is_tensor = isinstance(value.type, ir.RankedTensorType)
+            if is_tensor and is_foreign and value not in copied and len(copied) < count:
+                copied[value] = _copy(value, op)
+            op.operands[number] = copied.get(value, value)
+
+
+def dynamic_sizes(operand: str, kind: Any, axes: Iterable[int] | None = None) -> tuple[str, str]:
+    """Ops that ask a tensor for its dynamic sizes on these axes, and the list of their results."""
+    dynamic = [n for n in (range(kind.rank) if axes is None else axes) if kind.is_dynamic_dim(n)]
+    names = [f"%size{operand[1:]}.{axis}" for axis in dynamic]
+    lines = (
+        f"{name}.axis = arith.constant {axis} : index\n"
+        f"{name} = tensor.dim {operand}, {name}.axis : {kind}\n"
+        for name, axis in zip(names, dynamic, strict=True)
+    )
+    return "".join(lines), ", ".join(names)
+
+
+def _copy(value: Any, before: Any) -> Any:
+    kind = value.type
+    queries, sizes = dynamic_sizes("%0", kind)
+    body = f"""{queries}
+        %copy = flow.dispatch.region -> ({kind}{f"{{{sizes}}}" if sizes else ""}) {{
+          %room = tensor.empty({sizes}) : {kind}
+          %copied = linalg.copy ins(%0 : {kind}) outs(%room : {kind}) -> {kind}
+          flow.return %copied : {kind}
+        }}
+        util.return %copy : {kind}"""
+    return insert(before, [value], body)[0]
+
+
+def _hidden(value: Any, before: Any) -> Any:
+    body = f"%hidden = util.optimization_barrier %0 : {value.type}\nutil.return %hidden : {value.type}"
+    return insert(before, [value], body)[0]
+
+
+def _dissolve(region: Any) -> None:
+    *ops, end = ops_in(body_of(region))
+    for op in ops:
+        op.move_before(region)
+    replace_op(region, list(end.operands))
+
+
+def _reduces(op: Any) -> bool:
+    if op.name != "linalg.generic":
+        return op.name not in ("linalg.transpose", "linalg.broadcast", "linalg.copy", "tensor.pad")
+    return "reduction" in str(op.attributes["iterator_types"])
+
+
+def _ops_at(module: Any, places: Set[str], with_equal_ones: bool = True) -> list[Any]:
+    """Equal dispatches of other layers are one executable, which has only the first one's places."""
+    functions = all_named(module, "util.func", "util.initializer")
+    ops = [op for each in functions for op in walk(each) if _computes(op)]
+    placed = [op for op in ops if any(not places.isdisjoint(_places(inner)) for inner in walk(op))]
+    outlines = set(map(_outline, placed))
+    return [op for op in ops if _outline(op) in outlines] if with_equal_ones else placed
+
+
+def _computes(op: Any) -> bool:
+    return op.name.startswith(_COMPUTING) and op.name not in _NO_WORK and bool(len(op.results))
+
+
+def _places(op: Any) -> tuple[str, ...]:
+    return places_in(str(op.location))
+
+
+def _outline(op: Any) -> object:
+    maps = str(op.attributes["indexing_maps"]) if "indexing_maps" in op.attributes else ""
+    return maps, *(each.name for each in walk(op)), *(str(value.type) for value in op.operands)
