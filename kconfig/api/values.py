@@ -86,6 +86,7 @@ class Figures:
     widest_load_bytes: int | None
     occupancy: float | None
     estimated_seconds: float | None
+    measured_seconds: float | None
     failure: str | None
 
 
@@ -98,8 +99,13 @@ class Dispatch:
     kconfig: Figures | None
     """With the chosen or kept config; else with the first one that was tried, if any was."""
     iree: Figures | None
-    executed: str | None
-    """The verdict of executing it, if that was asked for."""
+    executed: str
+    """The verdict of executing it. It starts with "not executed" if it was not."""
+    sizes: tuple[int, ...]
+    """The dynamic ones that it is planned for."""
+    rows: tuple[int, int | None] | None
+    """The least and the most that it serves, where a dispatch has several kernels."""
+    warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

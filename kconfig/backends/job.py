@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from kconfig.kernel.computation import Computation
+from kconfig.kernel.computation import CannotRunError, Computation
 from kconfig.kernel.nest import LoopNest
 from kconfig.schedule.arrays import Array
 from kconfig.schedule.schedule import LaunchPlan
@@ -12,6 +12,10 @@ from kconfig.schedule.split import Box
 
 if TYPE_CHECKING:  # The emulator needs IREE.
     from kconfig.backends.iree.emulator.counts import Counts
+
+
+class TooSlowError(CannotRunError):
+    """A kernel whose least part would take minutes."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,6 @@ class Execution:
 
 class Executor(Protocol):
     """A back end with one kernel."""
-
-    @property
-    def shapes(self) -> Mapping[int, tuple[int, ...]]:
-        """By tensor, those that the job must have. A scalar among them gets its value here too."""
 
     def execute(self, job: Job) -> Execution:
         """Raises `CannotRunError` or `SplitError`."""

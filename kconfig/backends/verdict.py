@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kconfig.backends.host.verdict import Attempt, RunVerdict
-from kconfig.backends.job import Execution, Sample
+from kconfig.backends.job import Execution, Sample, TooSlowError
 from kconfig.schedule.arrays import Array
 from kconfig.words import counted, duration
 
@@ -41,12 +41,17 @@ class Verdict:
     """What did the work, as in "on the emulator"."""
     notes: tuple[str, ...] = ()
     counts: str = ""
+    reference: str = ""
+    is_sharp: bool = False
+    """Whether the loss of one term would have shown."""
+    is_too_slow: bool = False
+    """Whether that is why it was not executed."""
     op: str = ""
     """The name of the kernel's main op, if it is known."""
 
     @staticmethod
     def not_executed(why: object) -> "Verdict":
-        return Verdict(Result.NOT_EXECUTED, f"not executed: {why}", str(why))
+        return Verdict(Result.NOT_EXECUTED, f"not executed: {why}", str(why), is_too_slow=isinstance(why, TooSlowError))
 
     @property
     def text(self) -> str:
@@ -79,6 +84,8 @@ def verdict_of(judged: RunVerdict, names: Mapping[int, str]) -> Verdict:
         f"{chunks}on {done.backend}",
         tuple(notes),
         counts_text(first.execution.counts) if first.execution.counts else "",
+        first.comparison.reference if first.comparison else "",
+        result is Result.RIGHT and not decisive.doubt,
     )
 
 

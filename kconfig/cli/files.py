@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import stat
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -10,15 +9,18 @@ from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 from kconfig.cli.output import Data, OutputError, descriptor_of, staged
+from kconfig.workflows.flag_files import files_named_in
 
 # Each by its key among the parsed arguments, with what the usage line calls it.
 _TEXTS = {"file": "FILE", "model": "--model", "tuning_spec": "--tuning-spec"}
 """Inputs for which `-` is stdin."""
-_INPUTS = {"tuning_record": "--tuning-record", "input": "--input", "target": "--target"}
+_INPUTS = {"tuning_record": "--tuning-record", "input": "--input", "expected": "--expected", "target": "--target"}
 _OUTPUTS = {
     "record": "--record",
     "report": "--report",
     "save_mlir": "--save-mlir",
+    "save_dispatch": "--save-dispatch",
+    "bundle": "--bundle",
     "launch": "--launch",
     "html": "--html",
     "results": "--output",
@@ -126,8 +128,9 @@ def _inputs(arguments: Namespace, passes: Iterable[object]) -> Iterator[_File]:
         if name := getattr(each, option, None):
             others.append(_File(f"the pass option {option}", name))
     for flag in getattr(arguments, "passed_on", ()):
-        names = filter(os.path.isfile, re.split("[=,@]", flag))
-        others += [_File("the value of one of IREE's flags", name) for name in names]
+        others += [_File("the value of one of IREE's flags", name) for name in files_named_in(flag)]
+    for each in getattr(arguments, "parameters", ()):
+        others += [_File("--parameters", name) for name in files_named_in(f"={each}")]
     # A target is read without the spaces around it.
     yield from (replace(f, name=f.name.strip()) if _is_target(f) else f for f in others)
 

@@ -10,10 +10,12 @@ from kconfig import __version__
 from kconfig.cli.files import Files, OverwriteError
 from kconfig.cli.messages import discard, fail, say
 from kconfig.cli.output import OutputError
+from kconfig.cli.signals import ending_as_interrupt
 from kconfig.workflows.errors import REFUSALS, UnreadableError, UsageError
 
 _SUBCOMMANDS = "build", "check", "targets", "explain", "run", "tune", "emit", "split"
 """Each module imports its workflow only as it runs: xDSL and numpy take most of a second."""
+_BUILDING = "build", "run", "explain", "tune"
 _INTERRUPTED = 130
 """What a shell reports for a command ended by SIGINT."""
 _EXAMPLES = """\
@@ -37,7 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             arguments = _parse(list(sys.argv[1:] if argv is None else argv))
             files = Files(arguments, rewrites=arguments.rewrites)
-            return int(arguments.run(arguments, files))
+            with ending_as_interrupt():
+                return int(arguments.run(arguments, files))
         finally:
             if sys.stdout:
                 sys.stdout.flush()
@@ -62,8 +65,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    """For `build`, what follows `--` belongs to IREE."""
-    end = words.index("--") if words[:1] == ["build"] and "--" in words else len(words)
+    """Where a model is built, what follows `--` belongs to IREE."""
+    end = words.index("--") if "--" in words and words[0] in _BUILDING else len(words)
     return _parser().parse_args(words[:end], argparse.Namespace(passed_on=words[end + 1 :]))
 
 

@@ -1,8 +1,10 @@
-"""Whole numbers on the command line."""
+"""Numbers on the command line."""
 
+import math
 import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable
+from contextlib import suppress
 
 from kconfig.workflows.split import MOST_CHUNKS
 
@@ -17,6 +19,13 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def not_negative(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (number := float(text)) < math.inf:
+            return number
+    raise ArgumentTypeError(f"expected a number from 0 on, not {text!r}")
 
 
 chunk_count = whole_number(1, MOST_CHUNKS)

@@ -1,29 +1,33 @@
-"""Runs a file's kernels with their configs, and compares each result with numpy's."""
+"""Runs the module that `kconfig build` would ship, and judges each of its kernels.
+
+With --input, --expected or --output the model runs whole. Otherwise each kernel gets random data.
+What follows `--` is passed to iree-compile."""
 
 import argparse
 from functools import partial
 
 from kconfig.cli.files import Files
 from kconfig.cli.messages import fail, say, show
-from kconfig.cli.numbers import chunk_count, dynamic_size, whole_number
+from kconfig.cli.numbers import chunk_count, not_negative, whole_number
+from kconfig.cli.models import add_model, progress_bar, refuse_unwritable
+from kconfig.cli.output import Data
 from kconfig.workflows.targets import resolve_target
 
 SUMMARY = "run the kernels, and check their results"
 EXAMPLES = """\
 examples:
   kconfig run model.mlir --target mi300x
+  kconfig run model.onnx --target h100 --input ids.npy mask.npy --expected logits.npy
   kconfig run model.mlir --target local --backend wgpu --input a.npy b.npy --output c.npy
   kconfig run model.mlir --target webgpu --chunks 4 --mode 2d
-  kconfig run dispatches.mlir --iree-default --count
   kconfig run tuned.mlir --allow-illegal
 
-A config in the file is kept, and a kernel without one gets one. Without --input the
-arguments are random. The exit status is 1 if a result is wrong or cannot be judged."""
+The exit status is 1 if a result is wrong or cannot be judged."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="MLIR text, or - for stdin")
+    add_model(parser)
     add("--target", metavar="T", help="the device, or local for this one (default: the file's own)")
     add(
         "--backend",
@@ -42,19 +46,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     paths = partial(add, action="extend", nargs="+", default=[])
     paths("--input", metavar="A.npy", help="the arguments in order; a scalar may be a number")
     paths("--output", dest="results", metavar="C.npy", help="where the results go, in order")
+    paths("--expected", metavar="B.npy", help="what the results should be, in order")
+    add("--rtol", type=not_negative, help="of --expected (default: by the model's narrowest float)")
+    add("--atol", type=not_negative, help="(default: rtol times each array's root mean square)")
+    add("--parameters", action="append", default=[], metavar="[SCOPE=]FILE", help="the model's weights")
+    add("--save-dispatch", metavar="FILE.mlir", help="write the first launch at fault, with its inputs")
     number = partial(add, metavar="N")
     number("--seed", type=whole_number(0, 2**63), default=0, help="of random data")
-    size_help = "for the dynamic sizes that no input gives (default: 37)"
-    number("--size", type=dynamic_size, help=size_help)
     number("--chunks", type=chunk_count, help="split each kernel, and launch the chunks one by one")
     add("--mode", type=str.lower, choices=("1d", "2d"), help="cut one loop (default) or two")
     flag("--allow-illegal", help="run a config that the verifier refuses, and show what goes wrong")
 
 
 def run(arguments: argparse.Namespace, files: Files) -> int:
-    if (arguments.iree_default and arguments.backend != "vulkan") or arguments.count:
-        if arguments.backend not in (None, "emulator"):
-            arguments.wrong_usage("--iree-default and --count need --backend emulator")
+    is_scheduled = arguments.backend in ("simulator", "wgpu")
+    if (arguments.iree_default and is_scheduled) or (arguments.count and arguments.backend not in (None, "emulator")):
+        arguments.wrong_usage("--iree-default and --count need --backend emulator")
+    if arguments.count:
         arguments.backend = "emulator"
     if arguments.iree_default and arguments.tuning_record:
         arguments.wrong_usage("--iree-default takes no config from --tuning-record")
@@ -66,24 +74,43 @@ def run(arguments: argparse.Namespace, files: Files) -> int:
 
 def _run_file(arguments: argparse.Namespace, files: Files) -> int:
     from kconfig.report.runs import report_run
-    from kconfig.workflows.configure import SplitRequest, load
-    from kconfig.workflows.run import CheckedRun, RunOptions, RunRequest
+    from kconfig.workflows.building.inputs import Model
+    from kconfig.workflows.configure import SplitRequest
+    from kconfig.workflows.run import Run
     from kconfig.workflows.run_data import npy_bytes
+    from kconfig.workflows.run_request import RunRequest
 
-    size = arguments.size or RunOptions.size
+    refuse_unwritable(*arguments.results, arguments.save_dispatch)
     request = RunRequest(
-        RunOptions(arguments.backend, arguments.seed, size, arguments.whole, arguments.count),
+        arguments.backend,
+        arguments.seed,
+        arguments.sizes,
+        arguments.whole,
+        arguments.count,
         SplitRequest(arguments.chunks, arguments.mode),
         record=arguments.tuning_record,
         function=arguments.function,
         inputs=arguments.input,
         outputs=arguments.results,
+        expected=arguments.expected,
+        rtol=arguments.rtol,
+        atol=arguments.atol,
+        parameters=arguments.parameters,
+        saves_dispatch=bool(arguments.save_dispatch),
         iree_default=arguments.iree_default,
         allow_illegal=arguments.allow_illegal,
+        flags=arguments.passed_on,
     )
-    source = load(arguments.file, weights_aside=False)
-    checked = CheckedRun(source, resolve_target(arguments.target), request)
-    report_run(checked, say if files.takes_stdout else show, say)
-    if not checked.failed:
-        files.write(zip(arguments.results, map(npy_bytes, checked.results), strict=True))
-    return int(checked.failed)
+    target, model = resolve_target(arguments.target), Model.load(arguments.file)
+    with progress_bar() as progress:
+        run = Run(model, target, request, progress)
+        report_run(run, model.source, say if files.takes_stdout else show, say)
+    outputs: list[tuple[str, Data]] = []
+    if not run.failed:
+        outputs += zip(arguments.results, map(npy_bytes, run.results), strict=False)
+    if run.saved_dispatch:
+        outputs.append((arguments.save_dispatch, run.saved_dispatch.encode(errors="surrogateescape")))
+    elif arguments.save_dispatch:
+        say("kconfig: no launch was at fault, so none is saved")
+    files.write(outputs)
+    return int(run.failed)

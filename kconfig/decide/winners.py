@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import log2
 from typing import TYPE_CHECKING
 
 from kconfig.ir.diagnostics import InputError
@@ -17,6 +18,9 @@ from kconfig.targets.target import Target
 if TYPE_CHECKING:  # Most runs have no record, and need not load its code.
     from kconfig.search.tuning.records import History, Key
 
+_FAR = 4
+"""A winner at a quarter of the size, or at four times it, says little."""
+
 
 @dataclass(eq=False)
 class Winners:
@@ -29,6 +33,14 @@ class Winners:
 
     def has(self, lifted: LiftedKernel) -> bool:
         return (lifted.kernel, lifted.target) in self.known
+
+    def is_far(self, lifted: LiftedKernel) -> bool:
+        """Whether it was tuned only at sizes unlike those that it is planned for."""
+        return False
+
+    def seconds(self, kernel: str, target: Target, size: int | None) -> dict[str, float]:
+        """By config, the times that were measured at just this size. `kernel` is a record's key."""
+        return {}
 
     def displace(self, lifted: LiftedKernel) -> bool:
         """Whether the config that the kernel has must give way."""
@@ -94,6 +106,18 @@ class RecordedWinners(Winners):
     def has(self, lifted: LiftedKernel) -> bool:
         return bool(self._search(lifted.kernel, lifted.target)[0])
 
+    def is_far(self, lifted: LiftedKernel) -> bool:
+        keys = self._keys(lifted.kernel, lifted.target)
+        return bool(keys) and _distance(keys[0], lifted.kernel) > log2(_FAR)
+
+    def seconds(self, kernel: str, target: Target, size: int | None) -> dict[str, float]:
+        from kconfig.search.tuning.records import device_key
+
+        for key, history in reversed(self._by_kernel.get(kernel, {}).items()):
+            if (key.device, key.size) == (device_key(target), size) and key.adapter:
+                return history.seconds | {c: time for c, time in history.ranking.items() if time}
+        return {}
+
     def summary(self) -> str:
         applied, total = self._applied.total(), self._applied.total() + self._missed.total()
         head = f"nothing in {self._path} applied"
@@ -107,20 +131,29 @@ class RecordedWinners(Winners):
             reasons = ["the file has no kernel to configure"]
         return f"{head}: {'; '.join(reasons)}" if reasons else head
 
-    def _search(self, kernel: Kernel, target: Target) -> tuple[list[Candidate], str]:
-        """With the winner's origin, or with why there is none."""
+    def _keys(self, kernel: Kernel, target: Target) -> list["Key"]:
+        """The nearest size decides, and then the adapter that was used last.
+
+        One that timed nothing is only a last resort.
+        """
         from kconfig.search.tuning.records import device_key, kernel_key
 
-        entries = self._by_kernel.get(kernel_key(kernel), {})
-        own = [key for key in reversed(entries) if key.device == device_key(target)]
+        keys = reversed(self._by_kernel.get(kernel_key(kernel), {}))
+        own = (key for key in keys if key.device == device_key(target))
+        return sorted(own, key=lambda key: (not key.adapter, _distance(key, kernel)))
+
+    def _search(self, kernel: Kernel, target: Target) -> tuple[list[Candidate], str]:
+        """With the winner's origin, or with why there is none."""
+        from kconfig.search.tuning.records import kernel_key
+
+        entries, own = self._by_kernel.get(kernel_key(kernel), {}), self._keys(kernel, target)
         if not entries:
             return [], "the record has no kernel of these ops, shapes, types and pins"
         if not own:
             others = " and ".join(dict.fromkeys(history.target for history in entries.values()))
             return [], f"the kernel was tuned for {others}, not for {target.name}'s limits"
         why = "no candidate had run when the record ended"
-        # The adapter that was used last decides, but one that timed nothing only as a last resort.
-        for key in sorted(own, key=lambda key: not key.adapter):
+        for key in own:
             trials = Trials()
             refused = restore(trials, entries[key], kernel, target)
             if trials.best_first:
@@ -129,6 +162,18 @@ class RecordedWinners(Winners):
                 return trials.best_first[:1], origin + (passed and f", in place of a {passed}")
             why = f"the record has only a {_any(refused)}" if refused else why
         return [], why
+
+
+def planned_size(kernel: Kernel) -> int | None:
+    """As a record has it: the product of the dynamic loops. None if there are none."""
+    nest = kernel.root
+    dynamic = [loop for loop in range(nest.rank) if nest.extents[loop] is None]
+    return nest.planned_count(dynamic) if dynamic else None
+
+
+def _distance(key: "Key", kernel: Kernel) -> float:
+    planned = planned_size(kernel)
+    return abs(log2(key.size / planned)) if key.size and planned else 0
 
 
 def _refused_winner(history: "History", refused: Mapping[str, str]) -> str:

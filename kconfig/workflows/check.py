@@ -26,6 +26,7 @@ from kconfig.workflows.errors import UsageError
 _RULES = [rule.name for rule in ALL_RULES]
 _COMMENT = re.compile(rf"{STRING}|//(.*)")
 _IGNORE = re.compile(r"\s*kconfig:\s*ignore\b[ \t=\[(]*([\w-]+(?:\s*,\s*[\w-]+)*)")
+_RESULTS = re.compile(r"[ \t]*(?:%[^=\n]*=[ \t]*)?")
 _NO_REPAIR = "not fixed: --fix rewrites only the config of an op, and this needs another change"
 
 
@@ -182,19 +183,20 @@ def _repairs_told(fix: Fix, verified: Processed) -> list[Diagnostic]:
 def _execute(
     source: Source, target: Target | None, request: CheckRequest
 ) -> tuple[list[Diagnostic], int]:
-    from kconfig.workflows.execute import KernelVerdict, execute  # Most checks need no back end.
+    from kconfig.workflows.run import verdicts_of  # Most checks need no back end.
 
     said, right = [], 0
     for start, end in source.chunks() if request.split_input_file else [(0, len(source.text))]:
-        part = replace(source, text=source.text[start:end])
-        whole = Source(source.name, b"".join(part.encoded(part.text)).decode(errors="replace"))
-        verdicts = execute(process(whole, [VerifyKernelConfig()], target))
-        for each in verdicts or [KernelVerdict(None, "not executed: it has no op that can run")]:
-            right += each.is_right
-            level = Level.ERROR if each.is_wrong else Level.NOTE if each.is_right else Level.REMARK
-            offset = None
-            if each.offset is not None:
-                line, column = whole.position(each.offset)
-                offset = source.offset(source.line(start) + line - 1, column)
-            said.append(Diagnostic(level, f"execution: {each.text}", offset))
+        part = b"".join(source.encoded(source.text[start:end]))
+        for line, level, text in verdicts_of(source.name, part, target):
+            right += level is Level.NOTE
+            offset = None if line is None else _op_start(source, source.line(start) + line - 1)
+            said.append(Diagnostic(level, f"execution: {text}", offset))
     return said, right
+
+
+def _op_start(source: Source, line: int) -> int:
+    """Past the names of its results."""
+    start = source.offset(line, 1)
+    names = _RESULTS.match(source.text, start)
+    return names.end() if names else start

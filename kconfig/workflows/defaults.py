@@ -5,7 +5,9 @@ from math import prod
 
 from xdsl.ir import Operation
 
-from kconfig.backends.iree import compiler
+from collections.abc import Sequence
+from kconfig.backends.iree.flags import Flags
+from kconfig.backends.iree.toolchain import Toolchain
 from kconfig.decide.state import ModuleState, Outcome
 from kconfig.ir.annotate import carried_attributes, remove_schedule
 from kconfig.ir.diagnostics import IreeStage
@@ -18,9 +20,6 @@ from kconfig.schedule.schedule import LaunchPlan
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import process
 
-_TIMEOUT_SECONDS = 1800
-"""Forming the dispatches of a large model takes minutes."""
-
 
 @dataclass(frozen=True)
 class IreeConfig:
@@ -30,21 +29,16 @@ class IreeConfig:
 
 
 class IreeDefaults:
-    def __init__(self, source: Source, target: Target) -> None:
+    def __init__(self, source: Source, target: Target, flags: Sequence[str] = ()) -> None:
         """Raises `CannotRunError`."""
         bare = process(source, [_remove_configs], target).text
-        text = b"".join(source.encoded(bare)).decode(errors="replace")
-        flags = [
-            f"--compile-to={IreeStage.CONFIGURATIONS}",
-            "--mlir-elide-elementsattrs-if-larger=64",
-        ]
-        if "hal.executable.variant" in bare:
-            flags.append(f"--compile-from={IreeStage.SOURCES}")
+        start = IreeStage.SOURCES if "hal.executable.variant" in bare else None
         try:
-            later = compiler.run_compiler(text, target, flags, _TIMEOUT_SECONDS).stdout
-        except compiler.IreeError as error:
+            toolchain = Toolchain(target, Flags.of(target, flags))
+            later = toolchain.lower(source.encoded(bare), IreeStage.CONFIGURATIONS, start)
+        except CannotRunError as error:
             raise CannotRunError(f"IREE's configs are not known: {error}") from None
-        outcomes = process(replace(source, text=later), [VerifyKernelConfig()], target).outcomes
+        outcomes = process(later, [VerifyKernelConfig()], target).outcomes
         self._outcomes = [each for each in outcomes if each.lifted and each.has_config]
 
     def of(self, launch: Outcome) -> IreeConfig | None:

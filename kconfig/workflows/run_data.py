@@ -16,6 +16,7 @@ from kconfig.kernel.computation import CannotRunError, Tensor
 from kconfig.kernel.nest import type_text
 from kconfig.schedule.arrays import Array
 from kconfig.workflows.errors import UsageError
+from kconfig.workflows.run_request import RunRequest
 
 
 def read_inputs(function: Operation, texts: Sequence[str]) -> dict[SSAValue, Array]:
@@ -35,11 +36,9 @@ def read_inputs(function: Operation, texts: Sequence[str]) -> dict[SSAValue, Arr
     return {value: _read(text, wanted[value]) for value, text in zip(wanted, texts, strict=True)}
 
 
-def output_values(function: Operation, paths: Sequence[str]) -> tuple[SSAValue, ...]:
-    results = returned_by(function) if paths else ()
-    if len(paths) != len(results):
-        has = f"@{function_name(function)} has {len(results)} results"
-        raise UsageError(f"--output has {len(paths)} files, but {has}")
+def output_values(function: Operation, request: RunRequest) -> tuple[SSAValue, ...]:
+    results = returned_by(function) if request.wants_results else ()
+    request.check_result_count(function_name(function), len(results))
     return results
 
 
@@ -51,12 +50,21 @@ def npy_bytes(array: Array) -> Iterator[memoryview]:
 
 
 def _read(text: str, tensor: Tensor) -> Array:
+    array = read_array(text)
+    try:
+        return checked(array, tensor)
+    except CannotRunError as error:
+        raise CannotRunError(f"{text}: {error}") from None
+
+
+def read_array(text: str) -> Array:
+    """A number, or a `.npy` file. Raises `CannotRunError`."""
     try:
         if re.fullmatch(rf"{NUMBER}|[-+]?(\.[0-9]+|inf|nan)", text.strip(), re.IGNORECASE):
-            return checked(_number(text.strip().lower()), tensor)
+            return _number(text.strip().lower())
         array = np.lib.format.open_memmap(text, "r")  # Nothing is read until its size is known.
         refuse_if_huge(array.size)
-        return checked(np.array(array), tensor)
+        return np.array(array)
     except CannotRunError as error:
         raise CannotRunError(f"{text}: {error}") from None
     except OSError as error:

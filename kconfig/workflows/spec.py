@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from kconfig import __version__
-from kconfig.backends.iree import compiler
+from kconfig.backends.iree.executables import without_locations
+from kconfig.backends.iree.toolchain import Toolchain
+from kconfig.kernel.computation import CannotRunError
 from kconfig.decide.configure import Configure
 from kconfig.decide.state import ModuleState
 from kconfig.ir.diagnostics import Diagnostic, InputError, IreeStage, Level
@@ -26,9 +28,6 @@ from kconfig.workflows.configure import Answer, Processed, process, with_warning
 
 SPEC_PATH_FLAG = families()["amd"].spec_flag
 
-_TIMEOUT_SECONDS = 1800
-"""Forming the dispatches of a large model takes minutes."""
-_FLAGS = f"--compile-to={IreeStage.SOURCES}", "--mlir-elide-elementsattrs-if-larger=64"
 
 
 def tuning_spec(
@@ -93,11 +92,10 @@ def form_dispatches(model: Source, target: Target | None) -> Answer[Source | Non
     ]
     if not unforeseeable:
         return Answer(None, [])
-    text = b"".join(model.encoded(model.text)).decode(errors="replace")
     advice = f"give the output of {IreeStage.SOURCES.command}"
     try:
-        formed = compiler.run_compiler(text, unforeseeable[0].target, _FLAGS, _TIMEOUT_SECONDS)
-    except compiler.IreeError as error:
+        formed = Toolchain(unforeseeable[0].target).lower(model.encoded(model.text), IreeStage.SOURCES)
+    except CannotRunError as error:
         message = (
             f"IREE could not form this file's dispatches ({error}), so its ops are taken as "
             f"written, and IREE may change them before it runs a spec; {advice}"
@@ -107,7 +105,7 @@ def form_dispatches(model: Source, target: Target | None) -> Answer[Source | Non
         "IREE has formed this file's dispatches with its default flags; if you compile with "
         f"others, {advice} with those"
     )
-    return Answer(Source(model.name, formed.stdout), [Diagnostic(Level.NOTE, message)])
+    return Answer(replace(formed, name=model.name, text=without_locations(formed.text)), [Diagnostic(Level.NOTE, message)])
 
 
 def _relevant(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -1,8 +1,7 @@
 """Runs a function's kernels in order, each on the results of those before it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
@@ -23,10 +22,7 @@ from kconfig.schedule.arrays import Array
 from kconfig.schedule.split import SplitError
 
 FROM_STAND_INS = "it is computed from random data itself"
-_ONLY_A_SAMPLE = "the kernel that computes it ran on a sample of its workgroups"
 
-MakeExecutor = Callable[[Binding, bool], Executor]
-"""Takes the kernel's values, and whether all of its results are needed."""
 
 
 @dataclass
@@ -40,6 +36,7 @@ class RunStep:
     """The function's arguments that were not given, and that this step chose."""
     failure: CannotRunError | SplitError | None = None
     verdict: RunVerdict | None = None
+    output_names: dict[int, str] = field(default_factory=dict)
 
     @property
     def execution(self) -> Execution | None:
@@ -56,7 +53,7 @@ class RunStep:
 
 
 def run_function(
-    function: Operation, kernels: Mapping[LiftedKernel, MakeExecutor], host: Host
+    function: Operation, kernels: Mapping[LiftedKernel, Executor], host: Host
 ) -> Iterator[RunStep]:
     """A kernel runs in the place of its last op, where all of its inputs are there."""
     own = [lifted for lifted in kernels if function.is_ancestor(lifted.root)]
@@ -108,17 +105,15 @@ def _release(
 
 
 def _step(
-    group: OpGroup, host: Host, lifted: LiftedKernel | None = None, make: MakeExecutor | None = None
+    group: OpGroup, host: Host, lifted: LiftedKernel | None = None, executor: Executor | None = None
 ) -> RunStep:
     step = RunStep(group.root)
     try:
         binding = bind(lifted) if lifted else Binding(group)
-        results = (binding.values[number] for number in binding.computation.outputs)
-        executor = make and make(binding, any(value in host.must_be_real for value in results))
-        job = _job(binding, executor.shapes if executor else {}, host, step)
-        if make and executor:
-            again = partial(make, binding, False)
-            step.verdict = judge(job, executor, again, host.seed, host.has_users_data)
+        job = _job(binding, host, step)
+        step.output_names = {n: job.computation.tensors[n].name for n in job.computation.outputs}
+        if executor:
+            step.verdict = judge(job, executor, host.seed, host.has_users_data)
         outputs = step.execution.outputs if step.execution else evaluate(job)
     except (CannotRunError, SplitError) as error:
         step.failure = error
@@ -129,21 +124,17 @@ def _step(
         value = binding.values[number]
         if step.stand_ins:  # Layers of random weights would soon overflow, and then prove nothing.
             host.lose(value, FROM_STAND_INS)
-        elif number not in outputs:
-            host.lose(value, f"the {op_name(group.root)} that computes it never ends")
-        elif step.execution and step.execution.sample:
-            host.lose(value, _ONLY_A_SAMPLE)
         else:
             host.values[value] = outputs[number]
     return step
 
 
-def _job(binding: Binding, fixed: Mapping[int, tuple[int, ...]], host: Host, step: RunStep) -> Job:
+def _job(binding: Binding, host: Host, step: RunStep) -> Job:
     computation, values = binding.computation, binding.values
     # A kernel knows best which random values suit it, so it chooses the arguments that it reads.
     chosen = {a: n for n in computation.inputs if (a := host.open_argument_behind(values[n]))}
     given = {}
-    needed = (n for n in computation.inputs if n not in chosen.values() and fixed.get(n) != ())
+    needed = (n for n in computation.inputs if n not in chosen.values())
     for number in needed:
         try:
             given[number] = host.value(values[number])
@@ -155,7 +146,7 @@ def _job(binding: Binding, fixed: Mapping[int, tuple[int, ...]], host: Host, ste
     given |= {n: host.value(values[n]) for a, n in chosen.items() if a in host.values}
     dynamic = [n for n, tensor in enumerate(computation.tensors) if None in tensor.shape]
     shapes = {n: shape for n in dynamic if n not in given and (shape := host.shape(values[n]))}
-    job = job_of(computation, given, {**shapes, **fixed}, host.seed, host.size)
+    job = job_of(computation, given, shapes, host.seed, host.size)
     for argument, number in chosen.items():
         if number in given:
             continue

@@ -1,6 +1,5 @@
 """Decides whether a kernel is right: on its data, and on random data where that cannot tell."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kconfig.backends.data.inputs import redrawn
@@ -46,9 +45,7 @@ class RunVerdict:
         return second if second and (second.is_wrong or second.doubt < first.doubt) else first
 
 
-def judge(
-    job: Job, executor: Executor, again: Callable[[], Executor], seed: int, is_users: bool
-) -> RunVerdict:
+def judge(job: Job, executor: Executor, seed: int, is_users: bool) -> RunVerdict:
     """A user's data is never enough: on all ones, a kernel may mix up any two elements."""
     first = _attempt(job, executor)
     if job.is_random:  # Other random data would leave the same doubt, but for these two.
@@ -58,21 +55,21 @@ def judge(
     if first.is_wrong or not needs_more:
         return RunVerdict(first)
     job = replace(job, sums_in_f32=first.execution.sums_in_f32)
-    return RunVerdict(first, _on_random_data(job, again, seed + 1))
+    return RunVerdict(first, _on_random_data(job, executor, seed + 1))
 
 
-def _on_random_data(job: Job, again: Callable[[], Executor], first_seed: int) -> Attempt:
+def _on_random_data(job: Job, executor: Executor, first_seed: int) -> Attempt:
     """Where zeros had to make room in a sum, its terms take turns."""
     for seed, scale in enumerate((1,) * _MOST_DRAWS + _SCALES, first_seed):
         if not would_be_blind(drawn := redrawn(job, seed, scale)):
             break
     else:  # The whole result may tell more than its corner.
         drawn = redrawn(job, seed, scale := 1)
-    attempts, turns = [_attempt(drawn, again())], turns_of(job)
+    attempts, turns = [_attempt(drawn, executor)], turns_of(job)
     if not attempts[0].doubt.has_idle_terms or not 1 < turns <= _MOST_TURNS:
         return attempts[0]
     for turn in range(1, turns):
-        attempts.append(_attempt(redrawn(job, seed + turn, scale), again()))
+        attempts.append(_attempt(redrawn(job, seed + turn, scale), executor))
         if attempts[-1].is_wrong:
             return attempts[-1]
     sharpest = min(attempts, key=lambda each: each.doubt)

@@ -99,15 +99,17 @@ class Harness:
         )
         return f"stream.cmd.dispatch {entry_point or self.entry_point}{sizes}{words} {{ {bound} }}"
 
-    def executing(self, commands: Sequence[str]) -> list[str]:
+    def executing(self, commands: Sequence[str], after: Sequence[str] = ()) -> list[str]:
         """Takes %resourceN of %sizeN, and gives %doneN."""
         bindings = self._bindings
         captured = ", ".join(f"%resource{n} as %bound{n}: {RESOURCE}{{%size{n}}}" for n in bindings)
         results = ", ".join(f"%done{n}" for n in bindings)
         resources = ", ".join(f"%resource{n}" for n in bindings)
         types = ", ".join(f"{RESOURCE}{{%size{n}}}" for n in bindings)
+        joined = f"%ready = stream.timepoint.join max({', '.join(after)}) => !stream.timepoint"
         return [
-            f"%end = stream.cmd.execute with({captured}) {{",
+            *([joined] if after else []),
+            f"%end = stream.cmd.execute {'await(%ready) => ' if after else ''}with({captured}) {{",
             *commands,
             "} => !stream.timepoint",
             f"{results} = stream.timepoint.await sync %end => {resources} : {types}",

@@ -18,10 +18,6 @@ class Sizes:
     is_users: bool = False
 
     @staticmethod
-    def by_axis(axes: Mapping[int, int], others: int) -> "Sizes":
-        return Sizes(others, {(None, axis): size for axis, size in axes.items()}, is_users=True)
-
-    @staticmethod
     def of_inputs(inputs: Sequence[tuple[int, ...] | int | None], others: int) -> "Sizes":
         """Takes each tensor's shape, and each whole number's value."""
         stated: dict[_Key, int] = {}

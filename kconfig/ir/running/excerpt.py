@@ -29,24 +29,15 @@ from kconfig.schedule.schedule import Schedule
 from kconfig.targets.target import Target
 
 FUNCTION = "kernel"
-PASSED_AS = {"bf16": "i16"}
-"""numpy has no such type, so the caller passes its bits."""
 _VALUE = re.compile(r"%[\w$.-]+(?:#[0-9]+)?")
 
 
-def excerpt(group: OpGroup, binding: Binding, shapes: Sequence[Sequence[int]]) -> str:
-    """`shapes` has those of the Computation's tensors. A dispatch stays one dispatch."""
-    return _Excerpt(group, binding, shapes, for_runtime=True).text()
+def excerpt(lifted: LiftedKernel) -> str:
+    """A function of the kernel's ops, with their present attributes. A dispatch stays one.
 
-
-def as_configured(
-    lifted: LiftedKernel,
-    binding: Binding,
-    shapes: Sequence[Sequence[int]],
-    for_runtime: bool = False,
-) -> str:
-    """With the ops' present attributes. Arguments keep their types, unless `for_runtime`."""
-    document = read(Source("excerpt", _Excerpt(lifted.group, binding, shapes, for_runtime).text()))
+    Raises `CannotRunError`.
+    """
+    document = read(Source("excerpt", _Excerpt(lifted.group, Binding(lifted.group)).text()))
     copies = filter(is_tensor_op, document.module.walk())
     for op, copy in zip(lifted.group.ops, copies, strict=True):
         copy.attributes, copy.properties = dict(op.attributes), dict(op.properties)
@@ -56,58 +47,11 @@ def as_configured(
     return splice(document)
 
 
-def reconfigured(
-    text: str, kernel: Kernel, target: Target, schedule: Schedule | None, is_dispatch: bool = False
-) -> str:
-    """An excerpt of `kernel` with this config, or with none."""
-    document = read(Source("excerpt", text))
-    groups = find_groups(document.module, lambda _: True)
-    formed = list(with_row_consumers(groups, lambda _: target.is_for_iree))
-    kernels = [LiftedKernel(group, target) for group in formed if not group.obstacle]
-    found = [each for each in kernels if _outline(each.kernel) == _outline(kernel)]
-    if not found and is_dispatch:  # IREE has folded a producer into the root, as it does later.
-        found = [each for each in kernels if _loops(each.kernel) == _loops(kernel)]
-    if not found:
-        if is_dispatch:
-            raise CannotRunError("IREE changes its loops when it is built apart from its file")
-        advice = f"tune the output of {IreeStage.SOURCES.command}"
-        raise CannotRunError(f"IREE merges it with the ops around it; {advice}")
-    if schedule is None:
-        remove_schedule(found[0])
-    else:
-        write_schedule(found[0], schedule)
-    return splice(document)
-
-
-def own_executable(lifted: LiftedKernel) -> str | None:
-    """The text of the `hal.executable` that the kernel stands in, if it does."""
-    op: Operation | None = lifted.root
-    while op and op_name(op) != "hal.executable":
-        op = op.parent_op()
-    if not isinstance(op, SourceOp):
-        return None
-    text = op.layout.aliases.expand(op.layout.start, op.layout.end)
-    return re.sub(r"^hal\.executable\s+private", "hal.executable public", text)
-
-
-def _loops(kernel: Kernel) -> object:
-    nests = kernel.root, *(kernel.fused[position] for position in kernel.row_passes)
-    return [(nest.extents, nest.reduction_loops) for nest in nests]
-
-
-def _outline(kernel: Kernel) -> object:
-    """What a config's lists go by."""
-    return _loops(kernel), [(operand.element, operand.indices) for operand in kernel.root.inputs]
-
-
 class _Excerpt:
-    def __init__(
-        self, group: OpGroup, binding: Binding, shapes: Sequence[Sequence[int]], for_runtime: bool
-    ) -> None:
+    def __init__(self, group: OpGroup, binding: Binding) -> None:
         if not all(op.results for op in group.ops):
             raise CannotRunError("it is on buffers, and IREE builds these configs on tensors only")
-        self._for_runtime = for_runtime
-        self._group, self._binding, self._shapes = group, binding, shapes
+        self._group, self._binding = group, binding
         self._tensors = binding.computation.tensors
         self._numbers = {value: number for number, value in enumerate(binding.values)}
         for op in group.ops:
@@ -131,22 +75,16 @@ class _Excerpt:
             opening = f"{names} = flow.dispatch.region -> ({sized}) {{"
             self._lines = [opening, *self._lines, f"flow.return {results} : {types}", "}"]
             results = names
-        passed = ", ".join(map(self._passed_type, computation.outputs))
         body = "\n  ".join([*self._ahead, *self._lines, f"return {results} : {types}"])
-        return f"func.func @{FUNCTION}({arguments}) -> ({passed}) {{\n  {body}\n}}\n"
+        return f"func.func @{FUNCTION}({arguments}) -> ({types}) {{\n  {body}\n}}\n"
 
     def _argument(self, number: int) -> str:
         value = self._binding.values[number]
         name = self._name(value)
         if any(op.is_ancestor(value.owner) for op in self._group.ops):
             raise CannotRunError("its body asks for the size of a tensor")
-        if self._tensors[number].shape or str(value.type).startswith("tensor"):
-            return f"{name}: {self._passed_type(number)}"
-        if not self._for_runtime:
-            return f"{name}: {self._tensors[number].element.name}"
-        # IREE's calls take few types of scalar, but every type of tensor.
-        self._ahead.append(f"{name} = tensor.extract {name}.held[] : {self._type(number)}")
-        return f"{name}.held: {self._passed_type(number)}"
+        is_tensor = self._tensors[number].shape or str(value.type).startswith("tensor")
+        return f"{name}: {self._type(number) if is_tensor else self._tensors[number].element.name}"
 
     def _copy(self, op: Operation) -> None:
         assert isinstance(op, SourceOp)
@@ -166,50 +104,42 @@ class _Excerpt:
             if isinstance(value.owner, Operation) and op_name(value.owner) == "arith.constant":
                 definition = op_text(value.owner)
             elif (number := self._numbers.get(value)) is not None:
-                definition = f"tensor.empty{self._sizes(number, '()', value) or '()'} : "
+                definition = f"tensor.empty{self._sizes(number, '()') or '()'} : "
                 definition += self._type(number)
             else:
                 raise CannotRunError("it uses a value whose type is not known")
             self._lines.append(f"{self._name(value)} = {definition}")
         return self._names[value]
 
-    def _sizes(self, number: int, brackets: str, empty: SSAValue | None = None) -> str:
-        """The tensor's dynamic sizes, as values that IREE cannot see through."""
-        pairs = zip(self._tensors[number].shape, self._shapes[number], strict=True)
-        sizes = [size for stated, size in pairs if stated is None]
-        maker = empty and empty.owner
-        is_stated = isinstance(maker, Operation) and op_name(maker) == "tensor.empty"
-        names = map(self._size, sizes, maker.operands if is_stated else [None] * len(sizes))  # type: ignore[union-attr]
-        return f"{brackets[0]}{', '.join(names)}{brackets[1]}" if sizes else ""
+    def _sizes(self, number: int, brackets: str) -> str:
+        """The tensor's dynamic sizes, each asked of an input that runs along the same loop."""
+        dynamic = [axis for axis, size in enumerate(self._tensors[number].shape) if size is None]
+        names = [self._size(number, axis) for axis in dynamic]
+        return f"{brackets[0]}{', '.join(names)}{brackets[1]}" if names else ""
 
-    def _size(self, size: int, stated: SSAValue | None) -> str:
-        """IREE builds other code where it knows two sizes to be equal, so each keeps its origin."""
-        name = f"%kconfig.size{size}" if stated is None else f"{self._name(stated)}.size"
-        lines = [
-            f"{name}.known = arith.constant {size} : index",
-            f"{name} = util.optimization_barrier {name}.known : index",
+    def _size(self, number: int, axis: int) -> str:
+        computation, alike = self._binding.computation, {(number, axis)}
+        loops = [
+            {(o.tensor, n) for o in op.nest.operands for n, i in enumerate(o.indices) if i.plain_loop == loop}
+            for op in computation.ops
+            for loop in range(op.nest.rank)
         ]
-        query = stated and stated.owner
-        if isinstance(query, Operation) and op_name(query) == "tensor.dim":
-            tensor, axis = query.operands[0], splat_of(query.operands[1], INDEX_TYPE)
-            number = self._numbers.get(tensor)
-            if number in self._binding.computation.inputs and axis is not None:
-                assert number is not None
-                lines = [
-                    f"{name}.axis = arith.constant {axis} : index",
-                    f"{name} = tensor.dim {self._name(tensor)}, {name}.axis : {self._type(number)}",
-                ]
+        for dimensions in loops * len(computation.ops):
+            alike |= dimensions if alike & dimensions else set()
+        tensor, own = min((each for each in alike if each[0] in computation.inputs), default=(None, 0))
+        if tensor is None:
+            raise CannotRunError("no input has its result's dynamic size; run the whole executable")
+        name, source = f"%kconfig.size{tensor}.{own}", self._name(self._binding.values[tensor])
+        lines = [
+            f"{name}.axis = arith.constant {own} : index",
+            f"{name} = tensor.dim {source}, {name}.axis : {self._type(tensor)}",
+        ]
         self._ahead += [line for line in lines if line not in self._ahead]
         return name
 
     def _name(self, value: SSAValue) -> str:
         return self._names.setdefault(value, f"%kconfig.{len(self._names)}")
 
-    def _type(self, number: int, element: str | None = None) -> str:
+    def _type(self, number: int) -> str:
         tensor = self._tensors[number]
-        return f"tensor<{type_text(tensor.shape, element or tensor.element.name)}>"
-
-    def _passed_type(self, number: int) -> str:
-        bits = PASSED_AS.get(self._tensors[number].element.name) if self._for_runtime else None
-        encoding = f" {{iree.abi.encoding = {self._type(number, bits)}}}" if bits else ""
-        return self._type(number) + encoding
+        return f"tensor<{type_text(tensor.shape, tensor.element.name)}>"

@@ -94,6 +94,11 @@ def kernel_key(kernel: Kernel) -> str:
     return f"{loops}:{_digest([[op(nest) for nest in (kernel.root, *kernel.fused)], pins, split])}"
 
 
+def text_key(dispatch: str) -> str:
+    """For a dispatch that is no single kernel. It lasts only as long as IREE forms it alike."""
+    return f"dispatch:{_digest(dispatch)}"
+
+
 def device_key(target: Target) -> str:
     """Stored too. It leaves out the figures that only steer the cost model."""
     sizes = [target.max_threads, target.max_workgroup_size, target.max_workgroup_count]

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from math import prod
 
+from kconfig.backends.iree.executables import Executable
 from kconfig.backends.iree.other_configs import other_configs
 from kconfig.decide.configure import Configure
 from kconfig.decide.state import Action, Status
-from kconfig.decide.winners import Winners
+from kconfig.decide.winners import Winners, planned_size
 from kconfig.ir.diagnostics import IreeStage, Level
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.ir.source import Source
@@ -17,6 +19,7 @@ from kconfig.ir.stored_config import stored_text
 from kconfig.passes import VerifyKernelConfig
 from kconfig.schedule.schedule import LaunchPlan, Schedule
 from kconfig.search.choose import shortlist
+from kconfig.search.tuning.records import kernel_key, text_key
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed, process
 
@@ -54,7 +57,7 @@ class Candidate:
     @property
     def config(self) -> str:
         """As a tuning record has it."""
-        return stored_text(self.plans[0].schedule) if len(self.plans) == 1 else ""
+        return "; ".join(stored_text(plan.schedule) for plan in self.plans) or "kconfig's own"
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,13 @@ class Candidates:
         # An op that keeps IREE's config at the later stage has only a remark.
         remarks = (each.message for each in said if each.level is Level.REMARK)
         return next(chain(errors, reasons, remarks), "it has no op that kconfig has a model of")
+
+    def record_key(self, executable: Executable) -> tuple[str, int | None]:
+        """A record's `kernel` and `size`. Without a model of it, its text tells it from others."""
+        kernels = [each.kernel for each in self.kernels if not each.obstacle]
+        if len(kernels) == 1:
+            return kernel_key(kernels[0]), planned_size(kernels[0])
+        return text_key(executable.anonymous(executable.text)), prod(self.workload) if self.workload else None
 
     def winners(self, record: Winners) -> Winners:
         configured = (each for each in self.picked.outcomes if each.status is Status.CONFIGURED)

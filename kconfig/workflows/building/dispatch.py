@@ -1,6 +1,6 @@
 """Builds one dispatch: compiles and executes whatever the choice asks for, for each of its ranges."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 
@@ -24,7 +24,7 @@ from kconfig.workflows.building import choice, faults, reasons
 from kconfig.workflows.building.candidates import Candidate, Candidates, plans_of, verified
 from kconfig.workflows.building.choice import Cause, Origin, Reason, Terms, Trial
 from kconfig.workflows.building.executing import Workers, execute
-from kconfig.workflows.building.figures import figures_of
+from kconfig.workflows.building.figures import Figures, figures_of
 from kconfig.workflows.building.ranges import Range, ranges, row_ordinals, rows_of
 from kconfig.workflows.building.results import (
     BuildError,
@@ -79,6 +79,11 @@ class _Build:
     compiled: Compiled
     candidate: Candidate | None = None
     verdict: Verdict | None = None
+
+    def figures_with(self, times: Mapping[str, float]) -> Figures:
+        """`times` go by config, and the empty one is IREE's."""
+        config = self.candidate.config if self.candidate else ""
+        return replace(self.trial.figures, measured_seconds=times.get(config))
 
 
 class DispatchBuild:
@@ -135,9 +140,10 @@ class DispatchBuild:
             chosen, pair = Chosen.KEPT, (build.trial.figures, None)
         else:
             chosen, pair = Chosen.IREE, (None, build.trial.figures)
-            reason = "IREE drops or changes the config that is written in the model"
+            reason = "IREE drops or changes the one in the model"
         name, places = executable.name, self._launches.places
         dispatch = Dispatch(name, places, chosen, reason, *pair, build.verdict, workload)
+        dispatch = replace(dispatch, is_dropped=chosen is Chosen.IREE and origin is Origin.OWN)
         return self._joined([], [Served(dispatch, compiled)])
 
     def _where_config_lasts(self, early: Candidates, default: Compiled) -> Candidates:
@@ -154,7 +160,9 @@ class DispatchBuild:
     def _choose(self, own: Range, is_one_of_several: bool) -> Served:
         candidates, launches = own.candidates, self._launches_in(own)
         default = self._default(candidates, launches)
-        winners = candidates.winners(self._setting.record.near_only(is_one_of_several))
+        record = self._setting.record
+        is_far = is_one_of_several and any(map(record.is_far, candidates.kernels))
+        winners = Winners() if is_far else candidates.winners(record)
         default_has_won = bool(winners.known) and not any(winners.known.values())
         terms = Terms(is_pinned=self._is_pinned, default_has_won=default_has_won)
         ours: list[_Build] = []
@@ -257,14 +265,16 @@ class DispatchBuild:
         terms: Terms,
         candidates: Candidates,
     ) -> Served:
-        shown = ours[0] if build is default and ours else None if build is default else build
+        shown = next(iter(ours), None) if build is default else build
+        kernel, size = candidates.record_key(self._executable)
+        times = self._setting.record.seconds(kernel, self._target, size)
         dispatch = Dispatch(
             self._executable.name,
             self._launches.places,
             Chosen.IREE if build is default else Chosen.KCONFIG,
             "; ".join(self._history(default, ours, terms, kept, candidates)),
-            shown.trial.figures if shown else None,
-            default.trial.figures,
+            shown and shown.figures_with(times),
+            default.figures_with(times),
             build.verdict,
             candidates.workload,
         )

@@ -24,6 +24,7 @@ from kconfig.passes import VerifyKernelConfig
 from kconfig.schedule.rules import UNSAFE_DEFAULT
 from kconfig.targets.target import Target, TargetError
 from kconfig.workflows.building import notes
+from kconfig.workflows.building.arguments import arguments_for
 from kconfig.workflows.building.dispatch import DispatchBuild, Setting
 from kconfig.workflows.building.inputs import Model, as_built
 from kconfig.workflows.building.launches import launches_of, surveys_of
@@ -31,10 +32,8 @@ from kconfig.workflows.building.results import BuildError, BuiltExecutable, Buil
 from kconfig.workflows.building.rewrites import Rewrites
 from kconfig.workflows.configure import Answer, process
 from kconfig.workflows.errors import UsageError
-from kconfig.workflows.limits import COMPILE_SECONDS
+from kconfig.workflows.limits import COMPILE_SECONDS, Progress
 
-Progress = Callable[[str, int, int | None], None]
-"""Takes the present step, how many of its parts are done, and how many it has if that is known."""
 _CONFIG_WORDS = re.compile(r"compilation_info|lowering_config|translation_info|kconfig\.")
 _PIN = "kconfig.pin"
 _SCHEDULED_LAUNCH = re.compile(r'^[ \t]*"?stream\.cmd\.dispatch\b', re.M)
@@ -60,13 +59,16 @@ class BuildRequest:
     cache: bool = True
     sizes: Sequence[Sizes] = ()
     """Each is one situation that the module will serve."""
+    inputs: Sequence[str] = ()
+    """Files with the arguments of one more."""
+    function: str | None = None
     effort: Effort = field(default_factory=Effort)
     picks: bool = True
     keeps_faults: bool = False
     """See `Setting` for these two."""
     links: bool = True
-    inspect: Callable[[Source], Sequence[Sizes] | None] = lambda _: None
-    """Sees the formed model before any kernel is built, may raise, and may give the sizes."""
+    inspect: Callable[[Source], Sequence[Sizes]] = lambda _: ()
+    """Sees the formed model before any kernel is built, may raise, and may give more sizes."""
 
 
 def build(
@@ -115,7 +117,9 @@ class _Build:
         self._tell("forming dispatches", 0, None)
         formed, is_early = self._formed()
         formed = self._without_missing_types(formed, is_early)
-        self._sizes = request.inspect(formed) or request.sizes
+        self._sizes = [*request.sizes, *request.inspect(formed)]
+        if request.inputs:
+            self._sizes.append(arguments_for(formed, request.function, request.inputs, Sizes(1)).sizes)
         if _PIN in model.source.text and _PIN not in formed.text:
             message = f"IREE has dropped each {_PIN}; put it on the output of {IreeStage.SOURCES.command}"
             self.said.append(Diagnostic(Level.WARNING, message))

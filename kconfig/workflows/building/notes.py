@@ -37,6 +37,9 @@ def on_kernels(built: BuiltModel, *, must_execute: bool) -> Iterator[Diagnostic]
     left_out: dict[str, list[str]] = {}
     for executable, each in served:
         dispatch = each.dispatch
+        if dispatch.is_dropped:
+            message = f"{dispatch.name} has IREE's own config, as {dispatch.reason}"
+            yield Diagnostic(Level.WARNING, message, line=executable.line)
         for warning in dispatch.warnings:
             yield Diagnostic(Level.WARNING, f"{dispatch.name}: {warning}", line=executable.line)
         if dispatch.verdict and dispatch.verdict.result is Result.NOT_EXECUTED:

@@ -43,6 +43,16 @@ class Dispatch:
     counts_in_total: bool = True
     """Of several kernels, one launch takes only one."""
     warnings: tuple[str, ...] = ()
+    is_dropped: bool = False
+    """Whether IREE has not taken the user's config."""
+
+    @property
+    def title(self) -> str:
+        if not self.rows:
+            return self.name
+        least, most = self.rows
+        span = f"{least}+" if most is None else least if least == most else f"{least}..{most}"
+        return f"{self.name} [rows {span}]"
 
     @property
     def figures(self) -> Figures:

@@ -10,7 +10,7 @@ from iree.compiler import ir
 
 from kconfig.backends.iree.emulator.memory import Buffer
 from kconfig.backends.iree.emulator.scalars import UnknownOpError
-from kconfig.backends.iree.mlir import Parsed
+from kconfig.backends.iree.mlir import Parsed, walk
 from kconfig.backends.iree.running.tensors import placed
 from kconfig.ir import weights
 from kconfig.kernel.computation import CannotRunError
@@ -29,6 +29,12 @@ class Parameters:
             for scope, index in parameter_indices(files).items()
             for key, entry in index.items()
         }
+
+    def refuse_missing(self, model: Parsed) -> None:
+        """Raises `CannotRunError` if the model lacks weights that no file can be holding."""
+        ops = [op for op in walk(model.module) if op.name.startswith("stream.cmd.parameter.")]
+        if ops and not self.files:
+            raise CannotRunError("the model takes its weights from files: give --parameters SCOPE=FILE")
 
     def read(self, scope: str, name: str, start: int, length: int) -> Array:
         if not (entry := self._entries.get((scope, name))):
@@ -60,8 +66,7 @@ def constant_bytes(attribute: Any, model: Parsed) -> Array:
 def _part(text: str, context: Any, model: Parsed) -> Array:
     value, _, type_text = text.rpartition(" : ")
     kind, (name, _, inside) = ir.Type.parse(type_text, context), value[:-1].partition("<")
-    place = placed(Buffer("", 0), 0, kind, tuple(kind.shape))
-    place.buffer.bytes = np.zeros(place.size, np.uint8)
+    place = placed(Buffer("", 0), 0, kind, tuple(kind.shape)).apart()
     digits = inside[3:-1].encode() if inside.startswith('"0x') else None
     if name == "dense_resource" and (digits := model.digits_of(inside)) is None:
         raise CannotRunError(f"the model does not hold its weights ({inside})")

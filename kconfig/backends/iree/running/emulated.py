@@ -21,8 +21,7 @@ from kconfig.backends.iree.running.interface import Interface
 from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.running.sample import LEAST_WORKGROUPS, run_sample
 from kconfig.backends.iree.running.tensors import Place
-from kconfig.backends.job import Execution, Hazard, Sample
-from kconfig.kernel.computation import CannotRunError
+from kconfig.backends.job import Execution, Hazard, Sample, TooSlowError
 from kconfig.words import duration
 
 _WARP = 32
@@ -92,7 +91,7 @@ def _run(
     seconds = dispatch.timing()
     is_whole = count <= LEAST_WORKGROUPS or seconds(count) <= effort.whole_seconds
     if (least := seconds(min(count, LEAST_WORKGROUPS))) > effort.most_seconds:
-        raise CannotRunError(f"its first workgroups would take the emulator {duration(least)}")
+        raise TooSlowError(f"its first workgroups would take the emulator {duration(least)}")
     if not is_whole:
         return run_sample(dispatch, seconds, outputs, seen, effort.whole_seconds)
     dispatch.run(np.arange(count), seen)

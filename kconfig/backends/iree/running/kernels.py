@@ -78,7 +78,7 @@ class KernelRuns:
         interface, runner = Interface(self.functions[launch.export], launch), self._runner
         if (job := self.random_job(interface, effort.seed)) and (model := self.model(interface)):
             executor = _Executor(model, interface, runner, effort)
-            return model.verdict(judge(job, executor, lambda: executor, effort.seed, is_users=False))
+            return model.verdict(judge(job, executor, effort.seed, is_users=False))
         interface = interface.allocate()
         made_up_data.fill(interface, effort.seed)
         attempt = self._beside_cpu(interface, effort)
@@ -242,10 +242,6 @@ class _Executor:
     interface: Interface
     runner: Runner
     effort: Effort
-
-    @property
-    def shapes(self) -> Mapping[int, tuple[int, ...]]:
-        return self.model.shapes(self.interface)
 
     def execute(self, job: Job) -> Execution:
         staged = self.model.stage(job, self.interface)

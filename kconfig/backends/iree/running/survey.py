@@ -40,7 +40,7 @@ class Survey:
     inputs: dict[tuple[str, int], Any] = field(default_factory=dict)
     """By function and number, the type of each tensor that is passed."""
     results: dict[str, list[Any]] = field(default_factory=dict)
-    """By function, the type and shape of each tensor that it returns; None for a scalar."""
+    """By function, the type and shape of each tensor that it returns; None where it is another's."""
     misfit: str | None = None
     """How the sizes break what the model assumes, if they do."""
 
@@ -67,6 +67,8 @@ class _Surveyor(HostCode):
         self.found = Survey(sizes)
         self.wishes: dict[_Open, int] = {}
         self._scalars: dict[Any, int] = {}
+        self._is_off_path = False
+        """Whether a real call would not get to the ops in hand."""
         self._unmet: dict[Launch, UnmetAssumptionError | None] = {}
 
     def visit(self, only: str | None) -> None:
@@ -108,8 +110,10 @@ class _Surveyor(HostCode):
         return not trips
 
     def choose(self, op: Any) -> list[Any]:
+        was_off_path, self._is_off_path = self._is_off_path, True
         for region in op.regions:
             self.run(region)
+        self._is_off_path = was_off_path
         known, self.found.launches = self.found.launches, {}
         try:
             return super().choose(op)
@@ -118,7 +122,7 @@ class _Surveyor(HostCode):
 
     def run(self, region: Any, arguments: Sequence[Any] = ()) -> list[Any]:
         pending, seen = [(block, list(arguments)) for block in region.blocks][:1], []
-        results = None
+        results, was_off_path = None, self._is_off_path
         while pending:
             block, passed = pending.pop()
             if block in seen:
@@ -129,7 +133,8 @@ class _Surveyor(HostCode):
                 edges = reversed(self.edges(end))
                 pending += [(to, [self.values[each] for each in values]) for to, values in edges]
             elif results is None:
-                results = self.operands(end)
+                results, self._is_off_path = self.operands(end), True
+        self._is_off_path = was_off_path
         return results or []
 
     def _count(self, op: Any) -> list[Any]:
@@ -173,8 +178,9 @@ class _Surveyor(HostCode):
     def _wish(self, values: Iterable[Any], actual: int, wanted: int, why: str) -> bool:
         """Scales a size that the values are computed from. False if there is none to move."""
         leaves = (leaf for value in values for leaf in _leaves(value))
-        behind = list(filter(None, map(self._open, leaves)))
-        if behind:
+        found = list(map(self._open, leaves))
+        behind = list(filter(None, found))
+        if behind and all(found) and not self._is_off_path:
             self.found.misfit = self.found.misfit or why
         for each in (each for each in behind if not self._sizes.is_stated(*each)):
             own = self._sizes.of(*each)

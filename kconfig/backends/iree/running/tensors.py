@@ -50,6 +50,10 @@ class Place:
     def narrowed(self, numbers: Array) -> "Place":
         return replace(self, part=numbers)
 
+    def apart(self) -> "Place":
+        """The same tensor in a buffer of its own, which holds zeros."""
+        return replace(self, buffer=Buffer(self.buffer.name, self.size, poisoned=False), offset=0)
+
     def raw(self) -> Array:
         return self._own(self._elements())
 
@@ -123,8 +127,7 @@ def element_of(kind: Any) -> Element:
 
 def to_bytes(array: Array, kind: Any) -> Array:
     """A tensor as a caller passes it."""
-    place = placed(Buffer("", 0), 0, kind, array.shape)
-    place.buffer.bytes = np.zeros(place.size, np.uint8)
+    place = placed(Buffer("", 0), 0, kind, array.shape).apart()
     place.write(np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array)
     return place.buffer.bytes
 
