@@ -6,13 +6,13 @@ from typing import Any
 
 from kconfig.api.programs import device_named, is_file_name, reported
 from kconfig.api.values import Build, Dispatch, Figures, KconfigError
+from kconfig.backends.iree.toolchain import has_iree
 from kconfig.ir.source import encode
 from kconfig.kernel.computation import CannotRunError
-from kconfig.backends.iree.toolchain import has_iree
 from kconfig.workflows.building.inputs import Model
-from kconfig.workflows.situations import Sizes, by_axis, uniform
 from kconfig.workflows.errors import UnreadableError, UsageError
 from kconfig.workflows.limits import COMPILE_SECONDS, MOST_COMPILE_SECONDS
+from kconfig.workflows.situations import Sizes, by_axis, uniform
 
 
 def build(
@@ -42,7 +42,9 @@ def build(
 
     record = None if tuning_record is None else os.fspath(tuning_record)
     situations = list(map(_sizes, sizes))
-    request = workflow.BuildRequest(time_limit, tuple(flags), record, execute, vulkan, jobs, cache, situations)
+    request = workflow.BuildRequest(
+        time_limit, tuple(flags), record, execute, vulkan, jobs, cache, situations
+    )
     try:
         loaded = _model(model)
         built, said = workflow.build(loaded, device_named(target), request)
@@ -77,9 +79,13 @@ def _sizes(each: object) -> Sizes:
 
     if isinstance(each, int) and is_size(each):
         return uniform(each)
-    if isinstance(each, Mapping) and all(isinstance(a, int) and is_size(n) for a, n in each.items()):
+    if isinstance(each, Mapping) and all(
+        isinstance(a, int) and is_size(n) for a, n in each.items()
+    ):
         return by_axis(each)
-    raise KconfigError(f"each of sizes must be a size, or a mapping from axes to sizes, not {each!r}")
+    raise KconfigError(
+        f"each of sizes must be a size, or a mapping from axes to sizes, not {each!r}"
+    )
 
 
 def _dispatch(fields: dict[str, Any]) -> Dispatch:

@@ -15,7 +15,6 @@ from kconfig.targets.target import ConfigFormat
 class Scheduled:
     backend: Backend
     plan: LaunchPlan
-    shapes: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
 
     def execute(self, job: Job) -> Execution:
         refuse_if_slow(job)  # The reference could not check it.

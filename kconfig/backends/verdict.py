@@ -51,7 +51,12 @@ class Verdict:
 
     @staticmethod
     def not_executed(why: object) -> "Verdict":
-        return Verdict(Result.NOT_EXECUTED, f"not executed: {why}", str(why), is_too_slow=isinstance(why, TooSlowError))
+        return Verdict(
+            Result.NOT_EXECUTED,
+            f"not executed: {why}",
+            str(why),
+            is_too_slow=isinstance(why, TooSlowError),
+        )
 
     @property
     def text(self) -> str:
@@ -67,7 +72,10 @@ def verdict_of(judged: RunVerdict, names: Mapping[int, str]) -> Verdict:
         result, summary = Result.WRONG, _fault_text(decisive)
         notes += _fault_notes(done, names, details)
     elif decisive.doubt.is_blind:
-        result, summary = Result.UNDECIDED, "undecided: no data was found on which a fault would show"
+        result, summary = (
+            Result.UNDECIDED,
+            "undecided: no data was found on which a fault would show",
+        )
     else:
         result, summary = Result.RIGHT, _agreement(decisive)
         summary += f" {_sample_text(done.sample)}" if done.sample else ""
@@ -152,9 +160,7 @@ def _fault_notes(done: Execution, names: Mapping[int, str], said: str) -> Iterat
         if hazard.message not in said:
             yield hazard.message
         masks = ((number, mask) for number, mask in hazard.elements.items() if mask.any())
-        yield from (
-            elements_text(names[n], mask, "depend on the order") for n, mask in masks
-        )
+        yield from (elements_text(names[n], mask, "depend on the order") for n, mask in masks)
     masks = ((number, mask) for number, mask in (done.unwritten or {}).items() if mask.any())
     yield from (elements_text(names[n], mask, "are never written") for n, mask in masks)
 

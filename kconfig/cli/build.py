@@ -33,7 +33,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", dest="output", metavar="OUT.vmfb", required=True, help="for the module")
     add("--save-mlir", metavar="FILE", help="write the model with the chosen configs")
     add("--report", metavar="FILE.json", help="write the table's figures")
-    add("--input", action="extend", nargs="+", default=[], metavar="A.npy", help="arguments whose sizes it will serve")
+    add(
+        "--input",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="A.npy",
+        help="arguments whose sizes it will serve",
+    )
     add("--function", metavar="NAME", help="the one that takes --input, if there are several")
     add(
         "--execute",
@@ -91,5 +98,3 @@ def run(arguments: argparse.Namespace, files: Files) -> int:
     files.write(outputs)
     (say if files.takes_stdout else show)(build_text(built))
     return 0
-
-

@@ -14,7 +14,12 @@ from kconfig.workflows.flag_files import files_named_in
 # Each by its key among the parsed arguments, with what the usage line calls it.
 _TEXTS = {"file": "FILE", "model": "--model", "tuning_spec": "--tuning-spec"}
 """Inputs for which `-` is stdin."""
-_INPUTS = {"tuning_record": "--tuning-record", "input": "--input", "expected": "--expected", "target": "--target"}
+_INPUTS = {
+    "tuning_record": "--tuning-record",
+    "input": "--input",
+    "expected": "--expected",
+    "target": "--target",
+}
 _OUTPUTS = {
     "record": "--record",
     "report": "--report",

@@ -47,8 +47,14 @@ def _sizes(text: str) -> Sizes:
     axes: dict[int, int] = {}
     for entry in text.split(","):
         axis, _, size = entry.partition("=")
-        if not re.fullmatch(r"\s*[0-9]{1,2}\s*", axis) or int(axis) >= _MOST_AXES or int(axis) in axes:
-            raise argparse.ArgumentTypeError(f"expected N, or AXIS=N,... with each axis once, not {text!r}")
+        if (
+            not re.fullmatch(r"\s*[0-9]{1,2}\s*", axis)
+            or int(axis) >= _MOST_AXES
+            or int(axis) in axes
+        ):
+            raise argparse.ArgumentTypeError(
+                f"expected N, or AXIS=N,... with each axis once, not {text!r}"
+            )
         axes[int(axis)] = dynamic_size(size)
     return by_axis(axes)
 
@@ -70,7 +76,9 @@ def progress_bar() -> Iterator[Progress]:
     from rich.console import Console
 
     layout = "{task.description}", progress.BarColumn(), progress.TimeElapsedColumn()
-    with progress.Progress(*layout, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with progress.Progress(
+        *layout, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         task = bar.add_task("", total=None)
 
         def update(step: str, done: int, total: int | None) -> None:

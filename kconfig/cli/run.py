@@ -8,8 +8,8 @@ from functools import partial
 
 from kconfig.cli.files import Files
 from kconfig.cli.messages import fail, say, show
-from kconfig.cli.numbers import chunk_count, not_negative, whole_number
 from kconfig.cli.models import add_model, progress_bar, refuse_unwritable
+from kconfig.cli.numbers import chunk_count, not_negative, whole_number
 from kconfig.cli.output import Data
 from kconfig.workflows.targets import resolve_target
 
@@ -49,8 +49,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     paths("--expected", metavar="B.npy", help="what the results should be, in order")
     add("--rtol", type=not_negative, help="of --expected (default: by the model's narrowest float)")
     add("--atol", type=not_negative, help="(default: rtol times each array's root mean square)")
-    add("--parameters", action="append", default=[], metavar="[SCOPE=]FILE", help="the model's weights")
-    add("--save-dispatch", metavar="FILE.mlir", help="write the first launch at fault, with its inputs")
+    add(
+        "--parameters",
+        action="append",
+        default=[],
+        metavar="[SCOPE=]FILE",
+        help="the model's weights",
+    )
+    add(
+        "--save-dispatch",
+        metavar="FILE.mlir",
+        help="write the first launch at fault, with its inputs",
+    )
     number = partial(add, metavar="N")
     number("--seed", type=whole_number(0, 2**63), default=0, help="of random data")
     number("--chunks", type=chunk_count, help="split each kernel, and launch the chunks one by one")
@@ -60,7 +70,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, files: Files) -> int:
     is_scheduled = arguments.backend in ("simulator", "wgpu")
-    if (arguments.iree_default and is_scheduled) or (arguments.count and arguments.backend not in (None, "emulator")):
+    if (arguments.iree_default and is_scheduled) or (
+        arguments.count and arguments.backend not in (None, "emulator")
+    ):
         arguments.wrong_usage("--iree-default and --count need --backend emulator")
     if arguments.count:
         arguments.backend = "emulator"
@@ -109,7 +121,9 @@ def _run_file(arguments: argparse.Namespace, files: Files) -> int:
     if not run.failed:
         outputs += zip(arguments.results, map(npy_bytes, run.results), strict=False)
     if run.saved_dispatch:
-        outputs.append((arguments.save_dispatch, run.saved_dispatch.encode(errors="surrogateescape")))
+        outputs.append(
+            (arguments.save_dispatch, run.saved_dispatch.encode(errors="surrogateescape"))
+        )
     elif arguments.save_dispatch:
         say("kconfig: no launch was at fault, so none is saved")
     files.write(outputs)

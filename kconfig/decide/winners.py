@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import log2
-from typing import TYPE_CHECKING
 
 from kconfig.ir.diagnostics import InputError
 from kconfig.ir.lifted_kernel import LiftedKernel
@@ -13,10 +12,9 @@ from kconfig.ir.stored_config import stored_schedule, stored_text
 from kconfig.kernel.kernel import Kernel
 from kconfig.schedule.structure import StructureError
 from kconfig.search.tuning.trials import Candidate, Trials
+from kconfig.search.tuning.keys import device_key, kernel_key
+from kconfig.standalone.records import History, Key, RecordError, read_record
 from kconfig.targets.target import Target
-
-if TYPE_CHECKING:  # Most runs have no record, and need not load its code.
-    from kconfig.search.tuning.records import History, Key
 
 _FAR = 4
 """A winner at a quarter of the size, or at four times it, says little."""
@@ -56,7 +54,7 @@ def candidate_text(candidate: Candidate) -> str:
     return "" if candidate is None else stored_text(candidate)
 
 
-def restore(trials: Trials, history: "History", kernel: Kernel, target: Target) -> dict[str, str]:
+def restore(trials: Trials, history: History, kernel: Kernel, target: Target) -> dict[str, str]:
     """Fills in the trials that today's rules allow. Returns the other configs, with the reason."""
     refused, failures = {}, history.all_failures
     candidates: dict[str, Candidate] = {}
@@ -76,8 +74,6 @@ class RecordedWinners(Winners):
     """Looks kernels up in a record, and keeps count of what came of it."""
 
     def __init__(self, path: str) -> None:
-        from kconfig.search.tuning.records import RecordError, read_record
-
         super().__init__()
         self._path = path
         try:
@@ -111,8 +107,6 @@ class RecordedWinners(Winners):
         return bool(keys) and _distance(keys[0], lifted.kernel) > log2(_FAR)
 
     def seconds(self, kernel: str, target: Target, size: int | None) -> dict[str, float]:
-        from kconfig.search.tuning.records import device_key
-
         for key, history in reversed(self._by_kernel.get(kernel, {}).items()):
             if (key.device, key.size) == (device_key(target), size) and key.adapter:
                 return history.seconds | {c: time for c, time in history.ranking.items() if time}
@@ -131,21 +125,17 @@ class RecordedWinners(Winners):
             reasons = ["the file has no kernel to configure"]
         return f"{head}: {'; '.join(reasons)}" if reasons else head
 
-    def _keys(self, kernel: Kernel, target: Target) -> list["Key"]:
+    def _keys(self, kernel: Kernel, target: Target) -> list[Key]:
         """The nearest size decides, and then the adapter that was used last.
 
         One that timed nothing is only a last resort.
         """
-        from kconfig.search.tuning.records import device_key, kernel_key
-
         keys = reversed(self._by_kernel.get(kernel_key(kernel), {}))
         own = (key for key in keys if key.device == device_key(target))
         return sorted(own, key=lambda key: (not key.adapter, _distance(key, kernel)))
 
     def _search(self, kernel: Kernel, target: Target) -> tuple[list[Candidate], str]:
         """With the winner's origin, or with why there is none."""
-        from kconfig.search.tuning.records import kernel_key
-
         entries, own = self._by_kernel.get(kernel_key(kernel), {}), self._keys(kernel, target)
         if not entries:
             return [], "the record has no kernel of these ops, shapes, types and pins"
@@ -171,12 +161,12 @@ def planned_size(kernel: Kernel) -> int | None:
     return nest.planned_count(dynamic) if dynamic else None
 
 
-def _distance(key: "Key", kernel: Kernel) -> float:
+def _distance(key: Key, kernel: Kernel) -> float:
     planned = planned_size(kernel)
     return abs(log2(key.size / planned)) if key.size and planned else 0
 
 
-def _refused_winner(history: "History", refused: Mapping[str, str]) -> str:
+def _refused_winner(history: History, refused: Mapping[str, str]) -> str:
     winners = [*history.ranking, *sorted(history.seconds, key=history.seconds.__getitem__)][:1]
     return "".join(_any({text: refused[text]}) for text in winners if text in refused)
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from kconfig.backends.verdict import Result
-from kconfig.report.columns import columns
+from kconfig.standalone.columns import columns
 from kconfig.report.targets import target_json
 from kconfig.words import counted, duration, printable
 from kconfig.workflows.building.figures import Figures
@@ -20,7 +20,9 @@ _WHOSE = {Chosen.KCONFIG: "kconfig's config", Chosen.IREE: "IREE's", Chosen.KEPT
 def build_json(built: BuiltModel) -> dict[str, Any]:
     """A build that was not made has all of its fields, as null."""
     entries = map(dispatch_json, built.dispatches)
-    filled = [e | {key: e[key] or asdict(Figures()) for key in ("kconfig", "iree")} for e in entries]
+    filled = [
+        e | {key: e[key] or asdict(Figures()) for key in ("kconfig", "iree")} for e in entries
+    ]
     return {"target": target_json(built.toolchain.target), "dispatches": filled}
 
 
@@ -60,7 +62,10 @@ def _legend(dispatches: Sequence[Dispatch]) -> Iterator[str]:
 
 
 def _summary(dispatches: Sequence[Dispatch]) -> Iterator[str]:
-    counts, once = Counter(each.chosen for each in dispatches), [d for d in dispatches if d.counts_in_total]
+    counts, once = (
+        Counter(each.chosen for each in dispatches),
+        [d for d in dispatches if d.counts_in_total],
+    )
     parts = ", ".join(f"{counts[key]} with {name}" for key, name in _WHOSE.items() if counts[key])
     kernels = f", as {len(dispatches)} kernels" if len(dispatches) > len(once) else ""
     launches = counted(sum(each.launches for each in once), "launch")

@@ -37,7 +37,9 @@ def _verdict_lines(ran: Ran, source: Source) -> Iterator[str | Diagnostic]:
     if verdict.result is Result.NOT_EXECUTED:
         yield Diagnostic(Level.ERROR, f"cannot run {dispatch}: {verdict.details}", line=line)
     elif verdict.result is Result.WRONG:
-        yield Diagnostic(Level.ERROR, f"{verdict.op} is wrong: {text}", notes=verdict.notes, line=line)
+        yield Diagnostic(
+            Level.ERROR, f"{verdict.op} is wrong: {text}", notes=verdict.notes, line=line
+        )
     elif verdict.result is Result.UNDECIDED:
         yield Diagnostic(Level.ERROR, f"{verdict.op} {text}", notes=verdict.notes, line=line)
     else:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kconfig.kernel.nest import Extent
-from kconfig.report.columns import columns
+from kconfig.standalone.columns import columns
 from kconfig.schedule.regions import Access
 from kconfig.schedule.split import Box
 from kconfig.words import counted, op_place, printable

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from textwrap import fill
 from typing import Any
 
-from kconfig.report.columns import columns
+from kconfig.standalone.columns import columns
 from kconfig.targets.figures import FIELD_TYPES
 from kconfig.targets.table import target_aliases
 from kconfig.targets.target import Target

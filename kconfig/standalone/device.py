@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
+from importlib import import_module, metadata
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,17 @@ def runtime() -> Any:
     try:
         return import_module("iree.runtime")
     except ImportError:
-        raise CannotRunError("IREE's runtime is not installed: pip install iree-base-runtime") from None
+        raise CannotRunError(
+            "IREE's runtime is not installed: pip install iree-base-runtime"
+        ) from None
+
+
+def runtime_release() -> str | None:
+    """Such as "3.14". None where it was not installed as a package."""
+    try:
+        return ".".join(metadata.version("iree-base-runtime").split(".")[:2])
+    except metadata.PackageNotFoundError:
+        return None
 
 
 def device_names(driver: str) -> list[str]:
@@ -49,7 +59,9 @@ def parameter_indices(files: Sequence[str]) -> dict[str, Any]:
     """By scope. Each file is `FILE` or `SCOPE=FILE`. Raises `CannotRunError`."""
     indices: dict[str, Any] = {}
     for each in files:
-        scope, _, path = ("", "", each) if "=" not in each or os.path.exists(each) else each.partition("=")
+        scope, _, path = (
+            ("", "", each) if "=" not in each or os.path.exists(each) else each.partition("=")
+        )
         try:
             with _failures():
                 indices.setdefault(scope, runtime().ParameterIndex()).load(path)
@@ -74,7 +86,9 @@ class Device:
         with _failures():
             own = rt.VmModule.copy_buffer(instance, module)
             needed = [rt.create_io_parameters_module(instance, *parameters)] if parameters else []
-            context = rt.VmContext(instance, [*needed, rt.create_hal_module(instance, self._device), own])
+            context = rt.VmContext(
+                instance, [*needed, rt.create_hal_module(instance, self._device), own]
+            )
 
         def call(name: str, *arguments: Any) -> list[Any]:
             given, results = rt.VmVariantList(len(arguments)), rt.VmVariantList(1)
@@ -132,7 +146,9 @@ class Device:
 
     def _copy(self, source: Any, start: int, target: Any, offset: int, size: int) -> None:
         commands = self._runtime.HalCommandBuffer(self._device)
-        commands.copy(source, target, source_offset=start, target_offset=offset, length=size, end=True)
+        commands.copy(
+            source, target, source_offset=start, target_offset=offset, length=size, end=True
+        )
         semaphore = self._device.create_semaphore(0)
         self._device.queue_execute(commands, [(semaphore, 0)], [(semaphore, 1)])
         semaphore.wait(1)

@@ -1,5 +1,9 @@
-"""The one failure that passes from a worker process to its parent."""
+"""How work in another process ends without a result."""
 
 
 class CannotRunError(Exception):
     """A valid kernel that a back end cannot run. The message says why."""
+
+
+class StoppedError(Exception):
+    """The work was called off."""

@@ -1,11 +1,11 @@
 """Asks IREE which configs it would give a file's kernels."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import prod
 
 from xdsl.ir import Operation
 
-from collections.abc import Sequence
 from kconfig.backends.iree.flags import Flags
 from kconfig.backends.iree.toolchain import Toolchain
 from kconfig.decide.state import ModuleState, Outcome

@@ -16,11 +16,16 @@ _RELATIVE_IN_F32 = 1e-3
 
 
 def usual_tolerance(model: str) -> float:
-    return next((own for kind, own in _RELATIVE.items() if re.search(kind, model)), _RELATIVE_IN_F32)
+    return next(
+        (own for kind, own in _RELATIVE.items() if re.search(kind, model)), _RELATIVE_IN_F32
+    )
 
 
 def compared(
-    results: Sequence[Array], expected: dict[int, tuple[str, Array]], rtol: float, atol: float | None
+    results: Sequence[Array],
+    expected: dict[int, tuple[str, Array]],
+    rtol: float,
+    atol: float | None,
 ) -> Iterator[Compared]:
     """Without `atol`, it is `rtol` times each expected array's root mean square."""
     for place, (path, wanted) in expected.items():
@@ -32,7 +37,9 @@ def compared(
             yield _compared(f"result {place}", actual, path, wanted, rtol, atol)
 
 
-def _compared(name: str, actual: Array, path: str, wanted: Array, rtol: float, atol: float | None) -> Compared:
+def _compared(
+    name: str, actual: Array, path: str, wanted: Array, rtol: float, atol: float | None
+) -> Compared:
     if actual.dtype.kind in "fc":
         wide = wanted.astype(np.result_type(wanted, np.float64))
         sizes = np.abs(wide[np.isfinite(wide)])
@@ -42,10 +49,15 @@ def _compared(name: str, actual: Array, path: str, wanted: Array, rtol: float, a
         with np.errstate(invalid="ignore"):
             errors = np.where(is_close & ~np.isfinite(wide), 0, np.abs(actual - wide))
         how = f"within {atol:.2g} + {rtol:.2g} * |expected|"
-        how += f", largest error {np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(initial=0):.2g}"
+        how += (
+            f", largest error {np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max(initial=0):.2g}"
+        )
     else:  # MLIR's integers have no sign.
         is_same_size = wanted.dtype.kind in "iu" and wanted.itemsize == actual.itemsize
-        is_close, how = actual == (wanted.astype(actual.dtype) if is_same_size else wanted), "exactly"
+        is_close, how = (
+            actual == (wanted.astype(actual.dtype) if is_same_size else wanted),
+            "exactly",
+        )
     if np.all(is_close):
         return Compared(path, True, f"{name} matches {path} {how}")
     at = np.unravel_index(np.argmin(is_close), np.shape(is_close))

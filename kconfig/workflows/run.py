@@ -20,7 +20,11 @@ class Run:
     """Iterating it runs the model, and gives each message and each verdict."""
 
     def __init__(
-        self, model: Model, target: Target | None, request: RunRequest, progress: Progress = lambda *_: None
+        self,
+        model: Model,
+        target: Target | None,
+        request: RunRequest,
+        progress: Progress = lambda *_: None,
     ) -> None:
         self._model, self._target, self._request, self._progress = model, target, request, progress
         self.failed = False
@@ -37,7 +41,11 @@ class Run:
 
             built = BuiltRun(self._model, route, request, self._progress)
             yield from built
-            self.failed, self.results, self.saved_dispatch = built.failed, built.results, built.saved
+            self.failed, self.results, self.saved_dispatch = (
+                built.failed,
+                built.results,
+                built.saved,
+            )
             text = built.text
         else:
             if route.is_built and request.backend is None:
@@ -56,18 +64,26 @@ class Run:
         request, backend = self._request, self._request.backend
         needs_iree = backend in ("emulator", "vulkan") or not self._model.is_linalg
         needs_iree |= request.iree_default and not route.has_schedules
-        if backend in ("simulator", "wgpu") and (request.flags or request.parameters or request.saves_dispatch):
-            raise UsageError(f"--backend {backend} runs no code of IREE's, which these flags are for")
+        if backend in ("simulator", "wgpu") and (
+            request.flags or request.parameters or request.saves_dispatch
+        ):
+            raise UsageError(
+                f"--backend {backend} runs no code of IREE's, which these flags are for"
+            )
         if backend in ("simulator", "wgpu"):
             return False
         if needs_iree or request.flags or request.parameters or request.saves_dispatch:
             require_iree()
             return True
         is_split = bool(request.split.chunks) or route.has_splits
-        return route.is_built and has_iree() and route.target.family.device != "metal" and not is_split
+        return (
+            route.is_built and has_iree() and route.target.family.device != "metal" and not is_split
+        )
 
 
-def verdicts_of(name: str, text: bytes, target: Target | None) -> Iterator[tuple[int | None, Level, str]]:
+def verdicts_of(
+    name: str, text: bytes, target: Target | None
+) -> Iterator[tuple[int | None, Level, str]]:
     """For a file's own configs, and IREE's where it has none. A note is a kernel that is right."""
     request = RunRequest(iree_default=True, allow_illegal=True)
     model = Model.of(name, text)
@@ -80,4 +96,8 @@ def verdicts_of(name: str, text: bytes, target: Target | None) -> Iterator[tuple
             level = Level.NOTE if event.verdict.result is Result.RIGHT else Level.ERROR
             yield event.line, level, event.verdict.summary
         elif isinstance(event, Diagnostic) and event.level is Level.ERROR:
-            yield event.line, Level.ERROR, "; ".join([f"not executed: {event.message}", *event.notes])
+            yield (
+                event.line,
+                Level.ERROR,
+                "; ".join([f"not executed: {event.message}", *event.notes]),
+            )

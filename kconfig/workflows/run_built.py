@@ -39,7 +39,9 @@ class BuiltRun:
     def __iter__(self) -> Iterator[Event]:
         for event in self._events():
             is_error = isinstance(event, Diagnostic) and event.level is Level.ERROR
-            self.failed |= is_error or (isinstance(event, Ran) and event.verdict.result is not Result.RIGHT)
+            self.failed |= is_error or (
+                isinstance(event, Ran) and event.verdict.result is not Result.RIGHT
+            )
             yield event
 
     def _events(self) -> Iterator[Event]:
@@ -54,19 +56,29 @@ class BuiltRun:
             return
         for model, line in route.excerpts() or [(self._model, None)]:
             answer = build(model, route.target, self._build_request(), self._progress)
-            said = (each for each in answer.diagnostics if not each.rule or each.level is Level.ERROR)
+            said = (
+                each for each in answer.diagnostics if not each.rule or each.level is Level.ERROR
+            )
             yield from (replace(each, offset=None, line=line) if line else each for each in said)
             if built := answer.value:
                 self.text = built.formed.text
-                events = self._whole(built, self._arguments) if self._arguments else self._kernels(built)
-                yield from (replace(e, line=line) if line and isinstance(e, Ran) else e for e in events)
+                events = (
+                    self._whole(built, self._arguments) if self._arguments else self._kernels(built)
+                )
+                yield from (
+                    replace(e, line=line) if line and isinstance(e, Ran) else e for e in events
+                )
 
     def _refuse_unsuited(self) -> None:
         target, backend = self._route.target, self._request.backend
         if not self._route.is_built and self._route.has_schedules:
-            raise CannotRunError("IREE does not read kconfig.schedule; take --backend simulator or wgpu")
+            raise CannotRunError(
+                "IREE does not read kconfig.schedule; take --backend simulator or wgpu"
+            )
         if self._request.split.chunks or self._route.has_splits:
-            raise CannotRunError("IREE's code cannot be launched in chunks; take --backend simulator")
+            raise CannotRunError(
+                "IREE's code cannot be launched in chunks; take --backend simulator"
+            )
         if target.family.device == "metal":
             raise CannotRunError("kconfig cannot run code for metal; take --backend simulator")
         if target.is_spirv and backend == "emulator":
@@ -98,7 +110,9 @@ class BuiltRun:
                 function_named(Parsed(formed).module, request.function)
             return []
         sizes = request.sizes[0] if request.sizes else Sizes(request.size)
-        self._arguments = found = arguments_for(formed, request.function, request.inputs, sizes, request.seed)
+        self._arguments = found = arguments_for(
+            formed, request.function, request.inputs, sizes, request.seed
+        )
         request.check_result_count(found.function, found.result_count)
         self._parameters.refuse_missing(Parsed(formed))
         return [found.sizes] if request.inputs else []
@@ -107,7 +121,9 @@ class BuiltRun:
         """Each on random data of its own."""
         executables, name = built.executables, self._request.function
         if name:
-            launched = survey(Parsed(built.formed).module, Sizes(1), name.removeprefix("@")).launches
+            launched = survey(
+                Parsed(built.formed).module, Sizes(1), name.removeprefix("@")
+            ).launches
             executables = [each for each in executables if each.executable.bare_symbol in launched]
         if not executables:
             yield Diagnostic(Level.ERROR, "the file has no kernel that kconfig can run")
@@ -117,19 +133,32 @@ class BuiltRun:
                 verdict = dispatch.verdict
                 if dispatch.chosen is Chosen.IREE and verdict.backend:
                     why = f", as {dispatch.reason}" if dispatch.is_dropped else ""
-                    verdict = replace(verdict, backend=f"{verdict.backend} with IREE's own config{why}")
+                    verdict = replace(
+                        verdict, backend=f"{verdict.backend} with IREE's own config{why}"
+                    )
                 yield Ran(verdict, each.executable.line, dispatch.title)
 
     def _whole(self, built: BuiltModel, arguments: Arguments) -> Iterator[Event]:
         for name, array in arguments.invented.items():
             yield Diagnostic(Level.NOTE, f"{name} is not given, and is taken to be {array}")
-        on_random = [e for e in self._kernels(built) if isinstance(e, Ran) and e.verdict.result is not Result.RIGHT]
+        on_random = [
+            e
+            for e in self._kernels(built)
+            if isinstance(e, Ran) and e.verdict.result is not Result.RIGHT
+        ]
         if left_out := [each for each in on_random if each.verdict.is_too_slow]:
             yield from left_out
             return
-        run = ModelRun(built, self._parameters, counts=self._request.counts, saves=self._request.saves_dispatch)
+        run = ModelRun(
+            built, self._parameters, counts=self._request.counts, saves=self._request.saves_dispatch
+        )
         yield from run.run(arguments, self._progress)
         self.results, self.saved = run.results, run.saved
         if not run.first_wrong:  # The model's own data may hide a fault.
             for each in (each for each in on_random if each.verdict.result is Result.WRONG):
-                yield replace(each, verdict=replace(each.verdict, details=f"on random data, {each.verdict.details}"))
+                yield replace(
+                    each,
+                    verdict=replace(
+                        each.verdict, details=f"on random data, {each.verdict.details}"
+                    ),
+                )

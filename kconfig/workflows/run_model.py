@@ -25,8 +25,8 @@ from kconfig.schedule.arrays import Array
 from kconfig.words import counted
 from kconfig.workflows.building.arguments import Arguments
 from kconfig.workflows.building.executing import Workers
-from kconfig.workflows.limits import Progress
 from kconfig.workflows.building.results import BuiltExecutable, BuiltModel
+from kconfig.workflows.limits import Progress
 from kconfig.workflows.run_request import Event, Ran
 
 _MINUS_INFINITY = re.compile(r"arith\.constant (?:dense<)?0x(?:FF800000|FC00|FF80)\b")
@@ -45,7 +45,12 @@ class _Tally:
 
 class ModelRun:
     def __init__(
-        self, built: BuiltModel, parameters: Parameters, *, counts: bool = False, saves: bool = False
+        self,
+        built: BuiltModel,
+        parameters: Parameters,
+        *,
+        counts: bool = False,
+        saves: bool = False,
     ) -> None:
         """With `saves`, the first launch that is at fault becomes `saved`."""
         self._built, self._parameters, self._saves = built, parameters, saves
@@ -71,11 +76,21 @@ class ModelRun:
 
         failure = None
         try:
-            self.results = WholeModel(model, self._parameters, launcher).results(function, arguments.arrays)
+            self.results = WholeModel(model, self._parameters, launcher).results(
+                function, arguments.arrays
+            )
             if self._built.module and not self.first_wrong:
                 progress("running the module", 0, None)
                 target, files = self._built.toolchain.target, self._parameters.files
-                whole = call_module(self._built.module[:], function, arguments.arrays, found, target, files, self._workers.call)
+                whole = call_module(
+                    self._built.module[:],
+                    function,
+                    arguments.arrays,
+                    found,
+                    target,
+                    files,
+                    self._workers.call,
+                )
                 failure = self._take(whole)
         except CannotRunError as error:
             failure = Diagnostic(Level.ERROR, str(error))
@@ -110,7 +125,12 @@ class ModelRun:
             tally.wrong_launch = tally.wrong_launch or self._done
             if not self.first_wrong:
                 self.first_wrong, fault = name, f"{name} is wrong: {verdict.details}"
-        elif before and not self._overflow and not self.first_wrong and _overflows(before, interface, tally):
+        elif (
+            before
+            and not self._overflow
+            and not self.first_wrong
+            and _overflows(before, interface, tally)
+        ):
             fault = f"{name} is the first to make a NaN or an infinity from finite inputs, in launch {self._done}"
             self._overflow = Diagnostic(Level.WARNING, fault, line=tally.built.executable.line)
         if fault and before and self._saves:
@@ -126,8 +146,13 @@ class ModelRun:
     def _tally(self, symbol: str) -> _Tally:
         if symbol not in self._tallies:
             built = self._by_symbol[symbol]
-            texts = (each + built.executable.resources for each in (built.executable.text, built.translated))
-            self._tallies[symbol] = _Tally(built, KernelRuns(Code(*texts), self._built.toolchain, self._workers.call))
+            texts = (
+                each + built.executable.resources
+                for each in (built.executable.text, built.translated)
+            )
+            self._tallies[symbol] = _Tally(
+                built, KernelRuns(Code(*texts), self._built.toolchain, self._workers.call)
+            )
         return self._tallies[symbol]
 
     def _event(self, tally: _Tally) -> Ran:
@@ -144,7 +169,9 @@ class ModelRun:
         agreement = f"{'matches' if is_sharp else 'is close to'} {worst.reference}"
         launches = f" in {counted(len(verdicts), 'launch')}" if len(verdicts) > 1 else ""
         details = f"{agreement}{launches}, largest error {worst.max_error:.2g}"
-        return Ran(replace(worst, details=details, seconds=seconds), executable.line, executable.name)
+        return Ran(
+            replace(worst, details=details, seconds=seconds), executable.line, executable.name
+        )
 
 
 def _overflows(before: Interface, after: Interface, tally: _Tally) -> bool:

@@ -50,7 +50,9 @@ class RunRequest:
         """Raises `UsageError`."""
         for flag, files in (("--output", self.outputs), ("--expected", self.expected)):
             if files and len(files) != count:
-                raise UsageError(f"{flag} has {len(files)} files, but @{function} has {counted(count, 'result')}")
+                raise UsageError(
+                    f"{flag} has {len(files)} files, but @{function} has {counted(count, 'result')}"
+                )
 
 
 @dataclass(frozen=True)

@@ -1,47 +1,43 @@
 """Configures a file and runs its schedules: on the simulator, or as shaders on wgpu."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from xdsl.ir import Operation, SSAValue
 
 from kconfig.backends.chunks import Scheduled
-from kconfig.backends.data.inputs import DEFAULT_SIZE
 from kconfig.backends.host.function_run import FROM_STAND_INS, RunStep, run_function
 from kconfig.backends.host.values import Host, UnknownValueError
 from kconfig.backends.job import Backend, Executor
 from kconfig.backends.simulator.backend import Simulator
+from kconfig.backends.verdict import Result, verdict_of
 from kconfig.decide.configure import Configure
-from kconfig.decide.state import Action, Outcome
+from kconfig.decide.state import Outcome
 from kconfig.ir.diagnostics import Diagnostic, InputError, Level
-from kconfig.ir.iree.dispatch_formation import with_neighbours
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.ir.ops import function_name, op_name, op_offset
 from kconfig.ir.reader import Document
-from kconfig.ir.running.computation import Binding
 from kconfig.ir.running.functions import functions_with_kernels
 from kconfig.ir.source import Source
-from kconfig.ir.splice import splice
 from kconfig.ir.stated import config_of
 from kconfig.kernel.computation import CannotRunError
 from kconfig.passes import VerifyKernelConfig
 from kconfig.schedule.arrays import Array
-from kconfig.strategies.common.config import SCHEDULE
-from kconfig.targets.table import built_through_spirv
 from kconfig.targets.target import Target
 from kconfig.words import some_of
-from kconfig.workflows.configure import SplitRequest, process_in_memory
+from kconfig.workflows.configure import process_in_memory
 from kconfig.workflows.errors import UsageError
 from kconfig.workflows.run_data import output_values, read_inputs
 from kconfig.workflows.run_request import Event, Ran, RunRequest
-from kconfig.backends.verdict import Result, verdict_of
-from dataclasses import replace
 
 
 class _FileRun:
     """Says how each kernel of a configured file is executed."""
 
-    def __init__(self, document: Document, outcomes: Sequence[Outcome], request: RunRequest) -> None:
+    def __init__(
+        self, document: Document, outcomes: Sequence[Outcome], request: RunRequest
+    ) -> None:
         """Configs that the verifier refuses are run like any other. Raises `CannotRunError`."""
         self._document, self._request = document, request
         backend_for = cache(partial(_backend, request.backend))

@@ -7,7 +7,6 @@ from functools import partial
 from kconfig import __version__
 from kconfig.backends.iree.executables import without_locations
 from kconfig.backends.iree.toolchain import Toolchain
-from kconfig.kernel.computation import CannotRunError
 from kconfig.decide.configure import Configure
 from kconfig.decide.state import ModuleState
 from kconfig.ir.diagnostics import Diagnostic, InputError, IreeStage, Level
@@ -16,6 +15,7 @@ from kconfig.ir.iree.spec.symbols import symbol
 from kconfig.ir.iree.spec.write import spec_text
 from kconfig.ir.reader import read
 from kconfig.ir.source import Source
+from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.roles import kind_of
 from kconfig.schedule.rules import CONFIG_DROPPED
 from kconfig.specs import on_model
@@ -27,7 +27,6 @@ from kconfig.targets.target import Target
 from kconfig.workflows.configure import Answer, Processed, process, with_warnings_as_errors
 
 SPEC_PATH_FLAG = families()["amd"].spec_flag
-
 
 
 def tuning_spec(
@@ -94,7 +93,9 @@ def form_dispatches(model: Source, target: Target | None) -> Answer[Source | Non
         return Answer(None, [])
     advice = f"give the output of {IreeStage.SOURCES.command}"
     try:
-        formed = Toolchain(unforeseeable[0].target).lower(model.encoded(model.text), IreeStage.SOURCES)
+        formed = Toolchain(unforeseeable[0].target).lower(
+            model.encoded(model.text), IreeStage.SOURCES
+        )
     except CannotRunError as error:
         message = (
             f"IREE could not form this file's dispatches ({error}), so its ops are taken as "
@@ -105,7 +106,10 @@ def form_dispatches(model: Source, target: Target | None) -> Answer[Source | Non
         "IREE has formed this file's dispatches with its default flags; if you compile with "
         f"others, {advice} with those"
     )
-    return Answer(replace(formed, name=model.name, text=without_locations(formed.text)), [Diagnostic(Level.NOTE, message)])
+    return Answer(
+        replace(formed, name=model.name, text=without_locations(formed.text)),
+        [Diagnostic(Level.NOTE, message)],
+    )
 
 
 def _relevant(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -24,7 +24,6 @@ from kconfig.schedule.split import SplitError
 FROM_STAND_INS = "it is computed from random data itself"
 
 
-
 @dataclass
 class RunStep:
     """What became of one kernel, or of one op that has no config."""

@@ -5,11 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from kconfig.backends.iree.running.host import Launch
+from kconfig.standalone.checking import LAUNCH, REPEATED
 
-LAUNCH = "launch"
-"""The function that takes each binding's buffer, their sizes, the workload and the constants."""
-REPEATED = "repeated"
-"""The function that takes the buffers alone, and launches many times."""
 RESOURCE = "!stream.resource<external>"
 _EXECUTABLE = re.compile(r"hal\.executable public (\S+) ")
 _VARIANT = re.compile(r"hal\.executable\.variant \w+ (\S+) target\((.*)\) .*\{$", re.M)
@@ -70,7 +67,9 @@ class Harness:
     def repeater(self, bindings: Sequence[Binding], repeats: int) -> str:
         """Everything in it is a constant, so that IREE records its commands only once."""
         launch = self._launch
-        sizes = [f"%size{n} = arith.constant {b.buffer_size} : index" for n, b in enumerate(bindings)]
+        sizes = [
+            f"%size{n} = arith.constant {b.buffer_size} : index" for n, b in enumerate(bindings)
+        ]
         offsets = {turn * each.stride for each in bindings for turn in range(each.copies)}
         indices = {*launch.workload, *offsets, *(each.size for each in bindings)}
         commands = [

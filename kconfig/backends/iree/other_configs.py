@@ -4,7 +4,9 @@ import re
 
 from kconfig.targets.target import ConfigFormat, Target
 
-_SCATTER = re.compile(r"(= iree_linalg_ext\.scatter )(.*unique_indices\(true\) ins\(.* : tensor<([^,]*)>, )")
+_SCATTER = re.compile(
+    r"(= iree_linalg_ext\.scatter )(.*unique_indices\(true\) ins\(.* : tensor<([^,]*)>, )"
+)
 
 
 def other_configs(executable: str, target: Target) -> list[str]:

@@ -10,14 +10,12 @@ from contextlib import contextmanager, suppress
 from math import ceil
 from typing import NamedTuple
 
+from kconfig.standalone.errors import StoppedError
+
 _CPU_ALLOWANCE = 4
 """Times the time limit, so that a process with a few threads meets that limit first."""
 _SLICE_SECONDS = 0.5
 """A wait counts for no more than this, so time that is spent suspended does not count."""
-
-
-class StoppedError(Exception):
-    """The work was called off."""
 
 
 class Ended(NamedTuple):
@@ -33,9 +31,7 @@ class Processes:
         self._lock = threading.Lock()
         self._is_stopped = False
 
-    def run(
-        self, command: Sequence[str], seconds: float | None = None
-    ) -> Ended:
+    def run(self, command: Sequence[str], seconds: float | None = None) -> Ended:
         """Raises `TimeoutError` or `StoppedError`."""
         pipe = subprocess.PIPE
         with self._lock:

@@ -13,7 +13,11 @@ from kconfig.schedule.arrays import Array
 
 
 def reproducer(
-    configured: str, before: Interface, expected: Mapping[int, Array], toolchain: Toolchain, fault: str
+    configured: str,
+    before: Interface,
+    expected: Mapping[int, Array],
+    toolchain: Toolchain,
+    fault: str,
 ) -> str:
     """Its function returns each result, and after it the `expected` one, where that is known."""
     launch, regions = before.launch, before.regions
@@ -27,7 +31,12 @@ def reproducer(
     for subspan, (binding, place) in zip(before.subspans, places, strict=True):
         if is_read(subspan):
             data = place.buffer.bytes[place.offset :][: place.size]
-            text.load(data, f"%resource{binding}", f"%size{binding}", place.offset - int(regions[binding].start))
+            text.load(
+                data,
+                f"%resource{binding}",
+                f"%size{binding}",
+                place.offset - int(regions[binding].start),
+            )
     command = harness.dispatch(
         [f"%index{size}" for size in launch.workload],
         [f"%word{word}" for word in launch.constants],
@@ -37,7 +46,13 @@ def reproducer(
     for number in before.outputs():
         binding, place = places[number]
         kind = _type(before.subspans[number], place)
-        text.export(f"%done{binding}", f"%size{binding}", place.offset - int(regions[binding].start), place.size, kind)
+        text.export(
+            f"%done{binding}",
+            f"%size{binding}",
+            place.offset - int(regions[binding].start),
+            place.size,
+            kind,
+        )
         if number in expected and place.part is None:
             text.constant(expected[number], place, kind)
     flags = " ".join(toolchain.flags.for_kernels)
@@ -47,7 +62,9 @@ def reproducer(
         f"  iree-run-module --module=THIS.vmfb --device={toolchain.target.family.device}",
         "Each result is followed by that of IREE's CPU code." if expected else "",
     ]
-    module = harness.for_device(toolchain.target.family.device, text.whole(launch.workload, launch.constants))
+    module = harness.for_device(
+        toolchain.target.family.device, text.whole(launch.workload, launch.constants)
+    )
     return "".join(f"// {line}\n" for line in header if line) + module
 
 
@@ -95,7 +112,9 @@ class _Function:
         own.write(values)
         self.lines.append(f"%room{n} = stream.resource.alloc uninitialized : {RESOURCE}{{{size}}}")
         self.load(np.asarray(own.buffer.bytes), f"%room{n}", size, 0)
-        self.lines.append(f"%full{n} = stream.timepoint.await {self.loads[-1]} => %room{n} : {RESOURCE}{{{size}}}")
+        self.lines.append(
+            f"%full{n} = stream.timepoint.await {self.loads[-1]} => %room{n} : {RESOURCE}{{{size}}}"
+        )
         self.export(f"%full{n}", size, 0, like.size, kind)
 
     def _index(self, number: int) -> str:

@@ -48,7 +48,9 @@ def decompose(module: Any, name: str) -> None:
     """Turns attention or softmax into the linalg ops that they consist of."""
     step = f"iree-linalg-ext-decompose-aggregated-ops{{filter-ops={name}}}"
     try:
-        passmanager.PassManager.parse(f"builtin.module(util.func({step}))", module.context).run(module)
+        passmanager.PassManager.parse(f"builtin.module(util.func({step}))", module.context).run(
+            module
+        )
     except ir.MLIRError as error:
         raise CannotRunError(f"IREE cannot take {name} apart: {error.message}") from None
 
@@ -77,7 +79,9 @@ def pack_operands(module: Any, places: Set[str], count: int) -> None:
     for op in ops:
         for number, value in enumerate(op.operands):
             maker = maker_of(value)
-            is_foreign = maker is None or (maker not in ops and maker.name.startswith(("hal.", "util.")))
+            is_foreign = maker is None or (
+                maker not in ops and maker.name.startswith(("hal.", "util."))
+            )
             is_tensor = isinstance(value.type, ir.RankedTensorType)
             if is_tensor and is_foreign and value not in copied and len(copied) < count:
                 copied[value] = _copy(value, op)
@@ -110,7 +114,9 @@ def _copy(value: Any, before: Any) -> Any:
 
 
 def _hidden(value: Any, before: Any) -> Any:
-    body = f"%hidden = util.optimization_barrier %0 : {value.type}\nutil.return %hidden : {value.type}"
+    body = (
+        f"%hidden = util.optimization_barrier %0 : {value.type}\nutil.return %hidden : {value.type}"
+    )
     return insert(before, [value], body)[0]
 
 

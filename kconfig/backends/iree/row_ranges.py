@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
-_EXPORT = re.compile(r"^ {4}hal\.executable\.export .*?^ {4}\}[^\n{]*(?:\{[^\n]*\})?\n(?= {4}builtin)", re.M | re.S)
+_EXPORT = re.compile(
+    r"^ {4}hal\.executable\.export .*?^ {4}\}[^\n{]*(?:\{[^\n]*\})?\n(?= {4}builtin)", re.M | re.S
+)
 _MODULE = re.compile(r"^ {4}builtin\.module[^\n]*\n(.*)^ {4}\}\n", re.M | re.S)
 _COUNT = re.compile(r" count\(([^)]*)\)")
 _DEFINITION = re.compile(r"^ {6}(?:llvm\.mlir\.global|memref\.global) [^@\n]*@([\w$.]+)", re.M)

@@ -28,6 +28,12 @@ class Sizes:
                 stated[number, None] = each
         return Sizes(others, stated, is_users=True)
 
+    @property
+    def text(self) -> str:
+        """As --size takes it."""
+        axes = [f"{axis}={size}" for (number, axis), size in self.stated.items() if number is None]
+        return ",".join(axes) or str(self.others)
+
     def of(self, number: int | None, axis: int | None) -> int:
         keys = (number, axis), (None, axis)
         found = (known[key] for known in (self.stated, self.moved) for key in keys if key in known)

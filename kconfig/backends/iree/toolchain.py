@@ -64,7 +64,9 @@ class RefusedError(CannotRunError):
         if self.was_killed:
             message = f"the compiler was ended from outside ({signal.strsignal(-status)})"
         elif not found and (status < 0 or not message):
-            message = f"the compiler crashed ({signal.strsignal(-status) if status < 0 else status})"
+            message = (
+                f"the compiler crashed ({signal.strsignal(-status) if status < 0 else status})"
+            )
         if len(message) > _MOST_MESSAGE_CHARACTERS:
             message = f"{message[:_MOST_MESSAGE_CHARACTERS]}..."
         super().__init__(message)
@@ -178,7 +180,9 @@ class Toolchain:
                 with self._output(command, [encode(text)], _HARNESS_SECONDS) as (module, _):
                     return module[:]
             except TimeoutError:
-                raise CannotRunError(f"IREE was still compiling after {_HARNESS_SECONDS} s") from None
+                raise CannotRunError(
+                    f"IREE was still compiling after {_HARNESS_SECONDS} s"
+                ) from None
 
         return self._cached(self.key("harness", text), make)
 
@@ -256,14 +260,21 @@ class Toolchain:
         return value
 
     def _printed(self, command: Sequence[str], model: Input, *scope: str) -> Source:
-        with self._output([*command, "--mlir-print-debuginfo", *scope], model, is_model=True) as (printed, path):
+        with self._output([*command, "--mlir-print-debuginfo", *scope], model, is_model=True) as (
+            printed,
+            path,
+        ):
             data, blobs = weights.set_aside(printed)
         text = data.decode(errors="surrogateescape").replace(f'"{path}"', f'"{MODEL_FILE}"')
         return Source(MODEL_FILE, text, blobs)
 
     @contextmanager
     def _output(
-        self, command: Sequence[str], model: Input, seconds: float | None = None, is_model: bool = False
+        self,
+        command: Sequence[str],
+        model: Input,
+        seconds: float | None = None,
+        is_model: bool = False,
     ) -> Iterator[tuple[bytes | mmap, Path]]:
         """With the input's path. Weights go through files, and so never fill the memory."""
         with _folder() as folder:

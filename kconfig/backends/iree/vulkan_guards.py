@@ -179,7 +179,9 @@ class _Trips:
         if op.name != "spirv.mlir.loop":
             return inside
         # The last test of the counter counts too.
-        return self._apply("addi", self._apply("muli", self._count(op), self._apply("addi", inside, 1)), 1)
+        return self._apply(
+            "addi", self._apply("muli", self._count(op), self._apply("addi", inside, 1)), 1
+        )
 
     def _count(self, loop: Any) -> _Term:
         blocks = list(loop.regions[0].blocks)

@@ -1,1 +1,1 @@
-"""Builds, checks and times the candidates of a tuning run, on wgpu or with IREE."""
+"""Checks and times the candidates of a tuning run: shaders at once, and IREE's in a bundle."""

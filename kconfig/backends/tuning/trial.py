@@ -36,25 +36,6 @@ class Device(Protocol):
     def prepare(self, job: Job, plan: LaunchPlan) -> Prepared: ...
 
 
-class Tuner(Protocol):
-    """One back end on one target."""
-
-    def open(self) -> tuple[str, str]:
-        """The adapter's name, or else why nothing will be timed. Raises `CannotRunError`."""
-
-    def tune(
-        self,
-        lifted: LiftedKernel,
-        size: int,
-        incumbents: Sequence[Candidate],
-        trials: Trials,
-        budget: float,
-    ) -> None:
-        """`size` stands for each dynamic size. Raises `CannotRunError` if no candidate can run."""
-
-    def close(self) -> None: ...
-
-
 def checked(prepared: Prepared, expected: Expected) -> Callable[[], float]:
     """The first launch counts only if it is so long that the driver's own work is lost in it."""
     first = prepared.run()

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from kconfig.backends.data.inputs import random_job
 from kconfig.backends.tuning.trial import checked_stopwatch
-from kconfig.backends.tuning.worker import Worker
+from kconfig.standalone.worker import Worker
 from kconfig.backends.webgpu.device import WgpuBackend
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.ir.running.computation import computation_of
@@ -24,8 +24,9 @@ class WgpuTuner:
         self._target = target
         self._worker: Worker[Candidate, float] = Worker()
 
-    def open(self) -> tuple[str, str]:
-        return self._worker.ask(_adapter, self._target), ""
+    def open(self) -> str:
+        """The adapter's name. Raises `CannotRunError`."""
+        return self._worker.ask(_adapter, self._target)
 
     def tune(
         self,

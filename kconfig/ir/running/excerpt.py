@@ -5,28 +5,20 @@ order of the launch's Computation.
 """
 
 import re
-from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from kconfig.ir.annotate import carried_attributes, remove_schedule, write_schedule
-from kconfig.ir.diagnostics import IreeStage
-from kconfig.ir.iree.dispatch_formation import with_row_consumers
+from kconfig.ir.annotate import carried_attributes
 from kconfig.ir.lift import is_tensor_op
 from kconfig.ir.lifted_kernel import LiftedKernel
-from kconfig.ir.op_groups import OpGroup, find_groups, inits_of
+from kconfig.ir.op_groups import OpGroup, inits_of
 from kconfig.ir.ops import SourceOp, op_name, op_text
 from kconfig.ir.reader import read
 from kconfig.ir.running.computation import Binding
-from kconfig.ir.running.constants import splat_of
-from kconfig.ir.running.scalar_ops import INDEX_TYPE
 from kconfig.ir.source import Source
 from kconfig.ir.splice import splice
 from kconfig.kernel.computation import CannotRunError
-from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import type_text
-from kconfig.schedule.schedule import Schedule
-from kconfig.targets.target import Target
 
 FUNCTION = "kernel"
 _VALUE = re.compile(r"%[\w$.-]+(?:#[0-9]+)?")
@@ -120,13 +112,20 @@ class _Excerpt:
     def _size(self, number: int, axis: int) -> str:
         computation, alike = self._binding.computation, {(number, axis)}
         loops = [
-            {(o.tensor, n) for o in op.nest.operands for n, i in enumerate(o.indices) if i.plain_loop == loop}
+            {
+                (o.tensor, n)
+                for o in op.nest.operands
+                for n, i in enumerate(o.indices)
+                if i.plain_loop == loop
+            }
             for op in computation.ops
             for loop in range(op.nest.rank)
         ]
         for dimensions in loops * len(computation.ops):
             alike |= dimensions if alike & dimensions else set()
-        tensor, own = min((each for each in alike if each[0] in computation.inputs), default=(None, 0))
+        tensor, own = min(
+            (each for each in alike if each[0] in computation.inputs), default=(None, 0)
+        )
         if tensor is None:
             raise CannotRunError("no input has its result's dynamic size; run the whole executable")
         name, source = f"%kconfig.size{tensor}.{own}", self._name(self._binding.values[tensor])

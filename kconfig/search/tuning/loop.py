@@ -60,21 +60,18 @@ def tune(
     trials: Trials | None = None,
     *,
     incumbents: Sequence[Candidate] = (),
-    build: Callable[[Sequence[Candidate]], None] = lambda _: None,
-    batch: int = 1,
     clock: Callable[[], float] = time.monotonic,
 ) -> Trials:
     """Goes on from `trials` for about `budget` seconds. The winner is the first of `best_first`.
 
     The incumbents and the untuned pick are tried whatever the budget, and win a tie in that order.
-    `build` is told of each `batch` of candidates before they are measured.
     """
-    search = _Search(measure, build, trials or Trials(), budget, clock)
+    search = _Search(measure, trials or Trials(), budget, clock)
     pool = Pool(kernel, target)
     search.incumbents = list(dict.fromkeys([*incumbents, *pool.favourites[:1]]))
     search.try_each([each for each in search.incumbents if each not in search.trials.tried])
     with suppress(TimeoutError):
-        search.explore(pool, batch)
+        search.explore(pool)
     search.compare_finalists()
     return search.trials
 
@@ -83,19 +80,18 @@ class _Search:
     def __init__(
         self,
         measure: Measure,
-        build: Callable[[Sequence[Candidate]], None],
         trials: Trials,
         budget: float,
         clock: Callable[[], float],
     ) -> None:
         self.trials = trials
         self.incumbents: list[Candidate] = []
-        self._measure, self._build, self._clock = measure, build, clock
+        self._measure, self._clock = measure, clock
         self._budget, self._end = budget, clock() + budget
         self._first_runs: list[float] = []
         """What it took to build, check and run each candidate."""
 
-    def explore(self, pool: Pool, batch: int) -> None:
+    def explore(self, pool: Pool) -> None:
         trials, failed_before = self.trials, len(self.trials.failures)
         while trials.seconds or len(trials.failures) - failed_before < _HOPELESS:
             # Each finalist may have to be built again.
@@ -107,10 +103,9 @@ class _Search:
             known = {each: seconds for each, seconds in trials.seconds.items() if each}
             if not (untried := pool.next(known, trials.tried, _EXPLORATION * left / self._budget)):
                 return
-            self.try_each(untried[:batch])
+            self.try_each(untried[:1])
 
     def try_each(self, candidates: Sequence[Candidate]) -> None:
-        self._build(candidates)
         for candidate in candidates:
             self.trials.start(candidate)
             try:
@@ -155,7 +150,6 @@ class _Search:
 
     def _in_turns(self, finalists: Sequence[Candidate]) -> dict[Candidate, float]:
         """So that a slow spell of the machine hits all alike. Empty if there is no time for it."""
-        self._build(finalists)
         runs: dict[Candidate, list[float]] = {each: [] for each in finalists}
         lap = sum(self.trials.seconds[each] for each in finalists)
         for done in range(_MOST_ROUNDS):

@@ -41,7 +41,9 @@ def function_named(module: Any, name: str | None) -> str:
     if name is None and len(functions) > 1:
         raise UsageError(f"--input and --output need one --function of {listed}")
     if name is not None and name.removeprefix("@") not in functions:
-        raise UsageError(f"there is no public function @{name.removeprefix('@')}, but these: {listed}")
+        raise UsageError(
+            f"there is no public function @{name.removeprefix('@')}, but these: {listed}"
+        )
     return name.removeprefix("@") if name else next(iter(functions))
 
 
@@ -60,12 +62,27 @@ def arguments_for(
     if texts and len(texts) != len(numbers):
         listed = some_of([type_text(t.shape, t.element.name) if t else "unused" for t in tensors])
         scalars = f", or {len(shaped)} without its scalars" if 0 < len(shaped) < len(values) else ""
-        raise UsageError(f"--input has {len(texts)} values, but @{name}({listed}) takes {len(values)}{scalars}")
+        raise UsageError(
+            f"--input has {len(texts)} values, but @{name}({listed}) takes {len(values)}{scalars}"
+        )
     given = {n: _read(text, tensors[n]) for n, text in zip(numbers, texts, strict=False)}
-    dynamic = (a.shape[t.shape.index(None)] for n, a in given.items() if (t := tensors[n]) and None in t.shape)
-    sizes, random = replace(found.sizes, others=next(dynamic, found.sizes.others)), np.random.default_rng(seed)
-    arrays = [given[n] if n in given else _made_up(n, t, n in shaped, sizes, random) for n, t in enumerate(tensors)]
-    stated = [a.shape if n in shaped else int(a) if a.dtype.kind == "i" else None for n, a in enumerate(arrays)]
+    dynamic = (
+        a.shape[t.shape.index(None)]
+        for n, a in given.items()
+        if (t := tensors[n]) and None in t.shape
+    )
+    sizes, random = (
+        replace(found.sizes, others=next(dynamic, found.sizes.others)),
+        np.random.default_rng(seed),
+    )
+    arrays = [
+        given[n] if n in given else _made_up(n, t, n in shaped, sizes, random)
+        for n, t in enumerate(tensors)
+    ]
+    stated = [
+        a.shape if n in shaped else int(a) if a.dtype.kind == "i" else None
+        for n, a in enumerate(arrays)
+    ]
     invented = {f"input {n}": array for n, array in enumerate(arrays) if texts and n not in given}
     results = len(function.attributes["function_type"].value.results)
     return Arguments(name, arrays, Sizes.of_inputs(stated, sizes.others), results, invented)
@@ -89,13 +106,19 @@ def _read(text: str, tensor: Tensor | None) -> Array:
         raise CannotRunError(f"{text}: {error}") from None
 
 
-def _made_up(number: int, tensor: Tensor | None, is_tensor: bool, sizes: Sizes, random: np.random.Generator) -> Array:
+def _made_up(
+    number: int, tensor: Tensor | None, is_tensor: bool, sizes: Sizes, random: np.random.Generator
+) -> Array:
     if tensor is None:
         return np.zeros(0)
     if not is_tensor:
         return np.array(OPEN_FLOAT if tensor.element.is_float else sizes.of(number, None))
-    shape = [sizes.of(number, axis) if size is None else size for axis, size in enumerate(tensor.shape)]
+    shape = [
+        sizes.of(number, axis) if size is None else size for axis, size in enumerate(tensor.shape)
+    ]
     refuse_if_huge(int(np.prod(shape, dtype=object)))
     # An integer may well be an index, and nearly every tensor has the elements 0 and 1.
-    drawn = random.standard_normal(shape) if tensor.element.is_float else random.integers(0, 2, shape)
+    drawn = (
+        random.standard_normal(shape) if tensor.element.is_float else random.integers(0, 2, shape)
+    )
     return checked(np.asarray(drawn), tensor)

@@ -19,7 +19,7 @@ from kconfig.ir.stored_config import stored_text
 from kconfig.passes import VerifyKernelConfig
 from kconfig.schedule.schedule import LaunchPlan, Schedule
 from kconfig.search.choose import shortlist
-from kconfig.search.tuning.records import kernel_key, text_key
+from kconfig.search.tuning.keys import kernel_key, text_key
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed, process
 
@@ -31,7 +31,9 @@ _XDSL = threading.Lock()
 """Dispatches are built side by side, and xDSL is not made for threads."""
 
 
-def processed(text: str, action: Action, target: Target | None, workload: Sequence[int]) -> Processed:
+def processed(
+    text: str, action: Action, target: Target | None, workload: Sequence[int]
+) -> Processed:
     with _XDSL:
         return process(Source("dispatch", text), [action], target, workload=workload)
 
@@ -98,13 +100,17 @@ class Candidates:
         kernels = [each.kernel for each in self.kernels if not each.obstacle]
         if len(kernels) == 1:
             return kernel_key(kernels[0]), planned_size(kernels[0])
-        return text_key(executable.anonymous(executable.text)), prod(self.workload) if self.workload else None
+        return text_key(executable.anonymous(executable.text)), prod(
+            self.workload
+        ) if self.workload else None
 
     def winners(self, record: Winners) -> Winners:
         configured = (each for each in self.picked.outcomes if each.status is Status.CONFIGURED)
         kernels = (each.lifted for each in configured if each.lifted)
         with _XDSL:
-            return Winners({(k.kernel, k.target): won for k in kernels for won in record.look_up(k)})
+            return Winners(
+                {(k.kernel, k.target): won for k in kernels for won in record.look_up(k)}
+            )
 
     def written(self, winners: Winners) -> Candidate | None:
         configure = Configure(overwrite=True, winners=winners)

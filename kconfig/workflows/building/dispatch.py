@@ -136,7 +136,9 @@ class DispatchBuild:
             raise BuildError(self._failure(list(reasons.history(build.trial, [], Terms(), None))))
         if origin is Origin.DEFAULT:
             chosen, pair = Chosen.IREE, (None, build.trial.figures)
-        elif read_back.keeps_config(text + executable.resources, compiled.configured, is_ours=False):
+        elif read_back.keeps_config(
+            text + executable.resources, compiled.configured, is_ours=False
+        ):
             chosen, pair = Chosen.KEPT, (build.trial.figures, None)
         else:
             chosen, pair = Chosen.IREE, (None, build.trial.figures)
@@ -170,7 +172,11 @@ class DispatchBuild:
             match choice.next_step(default.trial, [each.trial for each in ours], terms):
                 case choice.Try(lighter):
                     tried = [each.candidate for each in ours if each.candidate]
-                    if not tried and any(winners.known.values()) and (won := candidates.written(winners)):
+                    if (
+                        not tried
+                        and any(winners.known.values())
+                        and (won := candidates.written(winners))
+                    ):
                         ours.append(self._ours(replace(won, is_recorded=True), own, launches))
                     elif candidate := candidates.after(tried, lighter=lighter):
                         ours.append(self._ours(candidate, own, launches))
@@ -198,9 +204,13 @@ class DispatchBuild:
         )
         return list({each.workload: each for each in (*inside, *launches.made_up[:1])}.values())
 
-    def _default(self, candidates: Candidates, launches: Sequence[Launch], patience: int = 1) -> _Build:
+    def _default(
+        self, candidates: Candidates, launches: Sequence[Launch], patience: int = 1
+    ) -> _Build:
         compiled = self._translate(self._executable.text, IreeStage.SOURCES, patience)
-        build = self._judged(Origin.DEFAULT, compiled, candidates.workload, launches, patience, candidates.pick)
+        build = self._judged(
+            Origin.DEFAULT, compiled, candidates.workload, launches, patience, candidates.pick
+        )
         if self._is_unsafe and not build.trial.fault:
             unsafe = Reason(Cause.KNOWN_WRONG, detail=UNSAFE_DEFAULT.name)
             build.trial = replace(build.trial, fault=unsafe)
@@ -209,10 +219,14 @@ class DispatchBuild:
     def _ours(self, candidate: Candidate, own: Range, launches: Sequence[Launch]) -> _Build:
         compiled = self._translate(candidate.text, candidate.stage)
         origin = Origin.RECORD if candidate.is_recorded else Origin.SEARCH
-        build = self._judged(origin, compiled, own.candidates.workload, launches, plans=candidate.plans)
+        build = self._judged(
+            origin, compiled, own.candidates.workload, launches, plans=candidate.plans
+        )
         build.candidate = candidate
         written = candidate.text + self._executable.resources
-        if compiled.configured and not read_back.keeps_config(written, compiled.configured, is_ours=True):
+        if compiled.configured and not read_back.keeps_config(
+            written, compiled.configured, is_ours=True
+        ):
             build.trial = replace(build.trial, fault=Reason(Cause.DROPPED))
         return build
 
@@ -250,7 +264,12 @@ class DispatchBuild:
         if not (effort := self._setting.effort):
             return True
         build.verdict = verdict = execute(
-            self._executable, build.compiled.translated, launches, self._toolchain, self._setting.workers, effort
+            self._executable,
+            build.compiled.translated,
+            launches,
+            self._toolchain,
+            self._setting.workers,
+            effort,
         )
         if verdict.result is Result.WRONG:
             build.trial = replace(build.trial, fault=Reason(Cause.WRONG, detail=verdict.summary))
@@ -307,12 +326,19 @@ class DispatchBuild:
         translated = [self._guarded(each.compiled.translated) for each in distinct]
         if not limits:
             return BuiltExecutable(executable, configured[0], translated[0], distinct)
-        first = rows_of(self._served[0] if self._served else distinct[-1].dispatch.workload, self._ordinals)
+        first = rows_of(
+            self._served[0] if self._served else distinct[-1].dispatch.workload, self._ordinals
+        )
         for place, (below, most) in enumerate(zip([0, *limits], [*limits, None], strict=True)):
             counts = below < first <= (most or first)
-            dispatch = replace(distinct[place].dispatch, rows=(below + 1, most), counts_in_total=counts)
+            dispatch = replace(
+                distinct[place].dispatch, rows=(below + 1, most), counts_in_total=counts
+            )
             distinct[place] = replace(distinct[place], dispatch=dispatch)
-        texts = (row_ranges.joined(t, executable.name, limits, self._ordinals) for t in (configured, translated))
+        texts = (
+            row_ranges.joined(t, executable.name, limits, self._ordinals)
+            for t in (configured, translated)
+        )
         return BuiltExecutable(executable, *texts, distinct, self._ordinals)
 
     def _guarded(self, translated: str) -> str:
@@ -333,7 +359,9 @@ class DispatchBuild:
         """Their positions are in a text that the user has not seen, so they name the dispatch."""
         name = self._executable.name
         if errors := [each for each in result.diagnostics if each.level is Level.ERROR]:
-            raise BuildError(*(replace(e, message=f"in {name}: {e.message}", offset=None) for e in errors))
+            raise BuildError(
+                *(replace(e, message=f"in {name}: {e.message}", offset=None) for e in errors)
+            )
 
     def _failure(self, notes: Sequence[str]) -> Diagnostic:
         message = f"{self._executable.name} has no sound build"

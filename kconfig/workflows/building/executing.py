@@ -14,7 +14,7 @@ import kconfig
 from kconfig.backends.iree.cache import key_of
 from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.executables import Executable
-from kconfig.backends.iree.processes import StoppedError
+from kconfig.standalone.errors import StoppedError
 from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.running.kernels import Code, KernelRuns
 from kconfig.backends.iree.toolchain import Toolchain
@@ -86,13 +86,19 @@ def execute(
     """On random data, at each of the launches' sizes. The verdict is the first's, unless wrong."""
     if toolchain.target.family.device == "metal":
         return Verdict.not_executed("kconfig cannot execute code for Metal")
-    code = Code(*(executable.anonymous(t) + executable.resources for t in (executable.text, translated)))
-    launches = [replace(each, export=executable.anonymous(f"@{each.export}")[1:]) for each in launches]
+    code = Code(
+        *(executable.anonymous(t) + executable.resources for t in (executable.text, translated))
+    )
+    launches = [
+        replace(each, export=executable.anonymous(f"@{each.export}")[1:]) for each in launches
+    ]
     sizes = [(each.export, each.workload) for each in launches]
     key = toolchain.key("verdict", _own_code(), code.source, code.translated, repr((sizes, effort)))
     if stored := toolchain.cache.get(key):
         fields = json.loads(stored)
-        return Verdict(**fields | {"result": Result(fields["result"]), "notes": tuple(fields["notes"])})
+        return Verdict(
+            **fields | {"result": Result(fields["result"]), "notes": tuple(fields["notes"])}
+        )
     try:
         patience = _PATIENCE * effort.most_seconds
         verdict = workers.call(_execute, code, launches, toolchain, effort, patience=patience)
@@ -103,12 +109,18 @@ def execute(
     return verdict
 
 
-def _execute(code: Code, launches: Sequence[Launch], toolchain: Toolchain, effort: Effort) -> Verdict:
+def _execute(
+    code: Code, launches: Sequence[Launch], toolchain: Toolchain, effort: Effort
+) -> Verdict:
     runs = KernelRuns(code, toolchain)
     verdicts: list[Verdict] = []
     for place, launch in enumerate(launches):
         has_another = place + 1 < len(launches) or any(v.result is Result.RIGHT for v in verdicts)
-        own = replace(effort, most_seconds=_FURTHER_SECONDS) if has_another and effort.is_brief else effort
+        own = (
+            replace(effort, most_seconds=_FURTHER_SECONDS)
+            if has_another and effort.is_brief
+            else effort
+        )
         try:
             verdicts.append(runs.check(launch, own))
         except CannotRunError as error:

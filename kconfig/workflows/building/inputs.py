@@ -8,22 +8,23 @@ from importlib import import_module
 from mmap import mmap
 from pathlib import Path
 
-from kconfig.backends.iree.toolchain import Input, RefusedError, has_iree, import_onnx
-from kconfig.ir import weights
 from xdsl.ir import Operation
+
+from kconfig.backends.iree.toolchain import Input, RefusedError, has_iree, import_onnx
 from kconfig.decide.target_choice import DEFAULT_TARGET
+from kconfig.ir import weights
 from kconfig.ir.diagnostics import Diagnostic, InputError
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.ir.ops import op_name
 from kconfig.ir.running.excerpt import excerpt
 from kconfig.ir.source import Source, encode
 from kconfig.ir.stated import has_schedule, has_spirv_config
+from kconfig.kernel.computation import CannotRunError
 from kconfig.passes import VerifyKernelConfig
 from kconfig.schedule.rules import UNSAFE_DEFAULT
-from kconfig.workflows.configure import Processed, process
-from kconfig.kernel.computation import CannotRunError
 from kconfig.targets.table import built_through_spirv, for_iree, named_target, on_older_architecture
 from kconfig.targets.target import Target, TargetError
+from kconfig.workflows.configure import Processed, process
 from kconfig.workflows.errors import UnreadableError
 
 _LEAST_ONNX_OPSET = 17
@@ -62,7 +63,9 @@ class Model:
                 return Model.of("<stdin>", sys.stdin.buffer.read())
             data = weights.mapped(path)
         except OSError as error:
-            raise UnreadableError(f"{path}: error: cannot read the file: {error.strerror}") from None
+            raise UnreadableError(
+                f"{path}: error: cannot read the file: {error.strerror}"
+            ) from None
         if path.lower().endswith(".onnx"):
             return Model(_imported(path), Source(path, ""))
         return Model.of(path, data, Path(path) if isinstance(data, mmap) else None)
@@ -103,7 +106,9 @@ class Route:
 
     @property
     def _kernels(self) -> list[LiftedKernel]:
-        return [each.lifted for each in self.verified.outcomes if each.lifted] if self.verified else []
+        return (
+            [each.lifted for each in self.verified.outcomes if each.lifted] if self.verified else []
+        )
 
     @property
     def has_kernels(self) -> bool:
@@ -130,7 +135,11 @@ class Route:
     def excerpts(self) -> list[tuple[Model, int | None]]:
         """A function that is written as a dispatch is no model. Each kernel makes one, with its line."""
         outcomes = self.verified.outcomes if self.verified else ()
-        bare = (o for o in outcomes if o.lifted and o.lifted.group.is_dispatch and not _is_formed(o.lifted))
+        bare = (
+            o
+            for o in outcomes
+            if o.lifted and o.lifted.group.is_dispatch and not _is_formed(o.lifted)
+        )
         return [(Model.of("excerpt", encode(excerpt(o.lifted))), o.line) for o in bare if o.lifted]
 
 

@@ -38,7 +38,9 @@ _CONFIG_WORDS = re.compile(r"compilation_info|lowering_config|translation_info|k
 _PIN = "kconfig.pin"
 _SCHEDULED_LAUNCH = re.compile(r'^[ \t]*"?stream\.cmd\.dispatch\b', re.M)
 """Taken from the start again, a model with such launches loses them all without a word."""
-_EARLY_LAUNCH = re.compile(r"\b(?:flow|stream\.\w+)\.dispatch\b|hal\.dispatch\.extern|stream\.executable ")
+_EARLY_LAUNCH = re.compile(
+    r"\b(?:flow|stream\.\w+)\.dispatch\b|hal\.dispatch\.extern|stream\.executable "
+)
 _SCHEDULED = "stream"
 _STORAGE = re.compile(r"storage = +([\w|]+)")
 _HALF_IN_MEMORY = re.compile(r"hal\.interface\.binding\.subspan.*[<x]f16[>,]")
@@ -100,7 +102,9 @@ def build(
 
 
 class _Build:
-    def __init__(self, model: Model, toolchain: Toolchain, request: BuildRequest, tell: Progress) -> None:
+    def __init__(
+        self, model: Model, toolchain: Toolchain, request: BuildRequest, tell: Progress
+    ) -> None:
         self._model, self._toolchain, self._request, self._tell = model, toolchain, request, tell
         self._target = toolchain.target
         self.said: list[Diagnostic] = []
@@ -119,9 +123,13 @@ class _Build:
         formed = self._without_missing_types(formed, is_early)
         self._sizes = [*request.sizes, *request.inspect(formed)]
         if request.inputs:
-            self._sizes.append(arguments_for(formed, request.function, request.inputs, Sizes(1)).sizes)
+            self._sizes.append(
+                arguments_for(formed, request.function, request.inputs, Sizes(1)).sizes
+            )
         if _PIN in model.source.text and _PIN not in formed.text:
-            message = f"IREE has dropped each {_PIN}; put it on the output of {IreeStage.SOURCES.command}"
+            message = (
+                f"IREE has dropped each {_PIN}; put it on the output of {IreeStage.SOURCES.command}"
+            )
             self.said.append(Diagnostic(Level.WARNING, message))
         finish = partial(self._finish, record=record)
         rewrites = Rewrites(model, self._toolchain, record, request.seconds, finish)
@@ -139,7 +147,9 @@ class _Build:
         """The model with its executables, and whether it came before IREE schedules launches."""
         model, toolchain = self._model, self._toolchain
         text = model.source.text
-        if not text and (model.mentions(b"cmd.dispatch\0") or model.mentions(b"executable.variant\0")):
+        if not text and (
+            model.mentions(b"cmd.dispatch\0") or model.mentions(b"executable.variant\0")
+        ):
             text = toolchain.reprint(model.input).text
         is_scheduled = bool(_SCHEDULED_LAUNCH.search(text))
         awaits_stream = "stream.executable " in text if is_scheduled else _EARLY_LAUNCH.search(text)
@@ -155,10 +165,14 @@ class _Build:
         if not storage or "b16" in storage[1] or not _HALF_IN_MEMORY.search(formed.text):
             return formed
         if is_early:
-            self._toolchain = self._toolchain.with_flags(self._toolchain.flags.adding(_PROMOTE_HALVES))
+            self._toolchain = self._toolchain.with_flags(
+                self._toolchain.flags.adding(_PROMOTE_HALVES)
+            )
             formed = self._toolchain.lower(self._model.input, IreeStage.SOURCES)
         if _HALF_IN_MEMORY.search(formed.text):
-            message = f"{self._target.name} has no f16, so the model must take and return f32 instead"
+            message = (
+                f"{self._target.name} has no f16, so the model must take and return f32 instead"
+            )
             raise BuildError(Diagnostic(Level.ERROR, message))
         self.note(f"{self._target.name} has no f16, so the model computes in f32")
         return formed
@@ -166,7 +180,11 @@ class _Build:
     def _verify_own_configs(self) -> None:
         """In the user's text, where a fault has a position. Each dispatch is verified again."""
         source = self._model.source
-        if self._target.is_spirv or self._request.keeps_faults or not _CONFIG_WORDS.search(source.text):
+        if (
+            self._target.is_spirv
+            or self._request.keeps_faults
+            or not _CONFIG_WORDS.search(source.text)
+        ):
             return
         verified = process(source, [VerifyKernelConfig()], self._target)
         found = [d for d in verified.diagnostics if d.rule and d.rule is not UNSAFE_DEFAULT]
@@ -179,10 +197,19 @@ class _Build:
         effort = None if request.execute is False else request.effort
         requested = self._requested(executables[0]) if executables else None
         setting = Setting(
-            self._toolchain, requested, record, request.seconds, effort, request.picks, request.keeps_faults
+            self._toolchain,
+            requested,
+            record,
+            request.seconds,
+            effort,
+            request.picks,
+            request.keeps_faults,
         )
         surveys, places = surveys_of(formed, self._sizes), launch_counts(formed.text)
-        builds = [DispatchBuild(e, launches_of(e, surveys, places[e.symbol]), setting) for e in executables]
+        builds = [
+            DispatchBuild(e, launches_of(e, surveys, places[e.symbol]), setting)
+            for e in executables
+        ]
         return BuiltModel(self._toolchain, formed, self._decided(builds, setting), surveys)
 
     def _requested(self, executable: Executable) -> Target | None:
@@ -223,15 +250,21 @@ class _Build:
         self._tell("linking", 0, None)
         target, toolchain = self._target, self._toolchain
         pairs = [(each.executable, each.translated) for each in built.executables]
-        shuffling = [place for place, (_, text) in enumerate(pairs) if vulkan_guards.uses_subgroups(text)]
+        shuffling = [
+            place for place, (_, text) in enumerate(pairs) if vulkan_guards.uses_subgroups(text)
+        ]
         if shuffling and target.family.device == "vulkan":
             executable, text = pairs[shuffling[0]]
-            guard = vulkan_guards.subgroup_guard(text, target.subgroup_size, len(target.subgroup_sizes) > 1)
+            guard = vulkan_guards.subgroup_guard(
+                text, target.subgroup_size, len(target.subgroup_sizes) > 1
+            )
             pairs[shuffling[0]] = executable, text + guard
         module = toolchain.link(built.formed.encoded(with_executables(built.formed.text, pairs)))
         if toolchain.flags.dumps_configurations:
             configured = built.configured
-            toolchain.lower(configured.encoded(configured.text), IreeStage.CONFIGURATIONS, IreeStage.SOURCES)
+            toolchain.lower(
+                configured.encoded(configured.text), IreeStage.CONFIGURATIONS, IreeStage.SOURCES
+            )
         return replace(built, module=module)
 
 

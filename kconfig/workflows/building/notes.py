@@ -57,7 +57,9 @@ def on_refusal(error: RefusedError, source: Source) -> Diagnostic:
     if file == MODEL_FILE and line and source.text:
         return Diagnostic(Level.ERROR, message, source.offset(line, column))
     is_users = line and file != MODEL_FILE
-    return Diagnostic(Level.ERROR, f"{message} (at {file}:{line}:{column})" if is_users else message)
+    return Diagnostic(
+        Level.ERROR, f"{message} (at {file}:{line}:{column})" if is_users else message
+    )
 
 
 def _note(message: str) -> Diagnostic:

@@ -69,7 +69,9 @@ def ranges(
 def _runs(picks: dict[int, LaunchPlan]) -> list[tuple[int, int, int]]:
     """The first and last size of each run that one pick serves, and the size of that pick."""
     seconds = {
-        (own, rows): _seconds(plan, picks[own].schedule) for own in picks for rows, plan in picks.items()
+        (own, rows): _seconds(plan, picks[own].schedule)
+        for own in picks
+        for rows, plan in picks.items()
     }
 
     def loss(own: int, sizes: Sequence[int]) -> float:
@@ -108,5 +110,7 @@ def _seconds(plan: LaunchPlan, schedule: Schedule) -> float:
 
 def _with_rows(workload: Workload, ordinals: Sequence[int], rows: int) -> Workload:
     """The innermost loop gets them all: it is the sequence, where there is a batch too."""
-    sizes = dict.fromkeys(ordinals, 1) | {ordinals[-1]: round(rows ** (1 / ordinals.count(ordinals[-1])))}
+    sizes = dict.fromkeys(ordinals, 1) | {
+        ordinals[-1]: round(rows ** (1 / ordinals.count(ordinals[-1])))
+    }
     return tuple(sizes.get(ordinal, size) for ordinal, size in enumerate(workload))

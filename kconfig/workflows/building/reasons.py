@@ -42,7 +42,9 @@ def predicate(reason: Reason) -> str:
     return _PREDICATES[reason.cause].format(amount=reason.amount, detail=reason.detail, bytes=size)
 
 
-def history(default: Trial, ours: Sequence[Trial], terms: Terms, kept: Keep | None) -> Iterator[str]:
+def history(
+    default: Trial, ours: Sequence[Trial], terms: Terms, kept: Keep | None
+) -> Iterator[str]:
     """Why each build that was passed over lost, and why the kept one won."""
     for place, each in enumerate(ours):
         if not kept or place != kept.place:

@@ -83,7 +83,9 @@ class Rewrites:
             return formed
         if has_attention:
             rewrites.decompose(early.module, _ATTENTION)
-            self.notes.append("attention runs as two products and a softmax, as IREE has none for SPIR-V")
+            self.notes.append(
+                "attention runs as two products and a softmax, as IREE has none for SPIR-V"
+            )
         printed = early.printed()
         self._start = list(printed.encoded(printed.text)), rewrites.INPUT
         return self.toolchain.lower(self._start[0], IreeStage.SOURCES, rewrites.INPUT)
@@ -99,7 +101,9 @@ class Rewrites:
     def _take_further(self, executable: Executable) -> bool:
         """False if nothing is left to try."""
         places = frozenset(executable.places)
-        if (surplus := self._surplus(executable)) and not any(places & done for done in self._packed):
+        if (surplus := self._surplus(executable)) and not any(
+            places & done for done in self._packed
+        ):
             self._packed[places] = surplus + 1
             return True
         level = min((self._apart[place] for place in places), default=_ALL_APART) + 1
@@ -122,7 +126,9 @@ class Rewrites:
         return parsed.printed()
 
     def _formed_from(self, early: Source) -> Source:
-        return self.toolchain.lower(early.encoded(early.text), IreeStage.SOURCES, rewrites.OPTIMISED)
+        return self.toolchain.lower(
+            early.encoded(early.text), IreeStage.SOURCES, rewrites.OPTIMISED
+        )
 
     def _with_splits(self, formed: Source) -> BuiltModel | None:
         """None where nothing is worth splitting, or the split model does not build."""

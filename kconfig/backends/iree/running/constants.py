@@ -34,16 +34,22 @@ class Parameters:
         """Raises `CannotRunError` if the model lacks weights that no file can be holding."""
         ops = [op for op in walk(model.module) if op.name.startswith("stream.cmd.parameter.")]
         if ops and not self.files:
-            raise CannotRunError("the model takes its weights from files: give --parameters SCOPE=FILE")
+            raise CannotRunError(
+                "the model takes its weights from files: give --parameters SCOPE=FILE"
+            )
 
     def read(self, scope: str, name: str, start: int, length: int) -> Array:
         if not (entry := self._entries.get((scope, name))):
             flag = f"--parameters {scope}=FILE" if scope else "--parameters FILE"
             raise CannotRunError(f"the model needs the parameter {name!r}: give {flag}")
         if start + length > entry.length:
-            raise CannotRunError(f"the parameter {name!r} has {entry.length} bytes, not {start + length}")
+            raise CannotRunError(
+                f"the parameter {name!r} has {entry.length} bytes, not {start + length}"
+            )
         if entry.is_splat:
-            return np.resize(np.frombuffer(entry.splat_pattern, np.uint8), entry.length)[start:][:length]
+            return np.resize(np.frombuffer(entry.splat_pattern, np.uint8), entry.length)[start:][
+                :length
+            ]
         return np.frombuffer(entry.file_view, np.uint8)[start:][:length]
 
 

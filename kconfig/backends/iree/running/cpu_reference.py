@@ -49,7 +49,9 @@ class CpuReference:
     def results(self, before: Interface, shake: int = 0) -> dict[int, Array]:
         """By subspan. `before` has the inputs, and is left as it is. Raises `CannotRunError`."""
         launch = before.launch
-        function = next(f for f in all_named(self._plain, "func.func") if symbol_of(f) == launch.export)
+        function = next(
+            f for f in all_named(self._plain, "func.func") if symbol_of(f) == launch.export
+        )
         twin, random = Interface(function, launch).allocate(), np.random.default_rng(shake)
         for own, other in zip(twin.subspans, before.subspans, strict=True):
             values, place = before.place_of(other).raw(), twin.place_of(own)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from iree.compiler import ir
 
+from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.emulator.counts import Counts
 from kconfig.backends.iree.emulator.decode import decode
 from kconfig.backends.iree.emulator.dispatch import Dispatch, Observations, Race
@@ -18,7 +19,6 @@ from kconfig.backends.iree.emulator.threads import KernelFault, Shape
 from kconfig.backends.iree.mlir import children, parse, symbol_of
 from kconfig.backends.iree.running.exports import export_for, results_of
 from kconfig.backends.iree.running.interface import Interface
-from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.running.sample import LEAST_WORKGROUPS, run_sample
 from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.job import Execution, Hazard, Sample, TooSlowError

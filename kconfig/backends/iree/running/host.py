@@ -219,7 +219,10 @@ def public_functions(module: Any) -> dict[str, Any]:
         symbol_of(op): op
         for op in children(module, "util.func")
         if op.regions[0].blocks
-        and ("sym_visibility" not in op.attributes or op.attributes["sym_visibility"].value == "public")
+        and (
+            "sym_visibility" not in op.attributes
+            or op.attributes["sym_visibility"].value == "public"
+        )
     }
     twins = {f"{name}$async" for name in found}
     return {name: op for name, op in found.items() if name not in twins}

@@ -50,10 +50,18 @@ class Interface:
         return all_named(self.function, SUBSPAN)
 
     @cached_property
+    def _flags(self) -> list[str]:
+        layout = str(self.subspans[0].attributes["layout"]) if self.subspans else ""
+        return re.findall(r"\.binding<([^>]*)>", layout)
+
+    @property
     def writable(self) -> list[bool]:
         """By binding."""
-        layout = str(self.subspans[0].attributes["layout"]) if self.subspans else ""
-        return ["ReadOnly" not in flags for flags in re.findall(r"\.binding<([^>]*)>", layout)]
+        return ["ReadOnly" not in flags for flags in self._flags]
+
+    def holds_weights(self, binding: int) -> bool:
+        """IREE binds all else indirectly, since it changes from call to call."""
+        return not self.writable[binding] and "Indirect" not in self._flags[binding]
 
     def spans(self, binding: int) -> list[range]:
         """The bytes of each of its tensors. A model's weights all share one binding."""
@@ -233,7 +241,8 @@ def is_read(subspan: Any) -> bool:
 
 
 def is_written(subspan: Any) -> bool:
-    flags = subspan.attributes["descriptor_flags"] if "descriptor_flags" in subspan.attributes else 0
+    stated = subspan.attributes
+    flags = stated["descriptor_flags"] if "descriptor_flags" in stated else 0  # noqa: SIM401
     return "<readonly:" not in str(subspan.results[0].type) and not int(flags) & _READ_ONLY
 
 

@@ -24,7 +24,7 @@ from kconfig.backends.iree.running.on_device import Caller, OnVulkan, directly
 from kconfig.backends.iree.running.sample import corners
 from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.iree.toolchain import Toolchain
-from kconfig.backends.job import Execution, Job
+from kconfig.backends.job import Execution, Job, Sample
 from kconfig.backends.reference.comparison import Expected
 from kconfig.backends.reference.evaluate import StrayError, refuse_strays
 from kconfig.backends.reference.work import seconds_for
@@ -40,6 +40,10 @@ from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.coverage import reaches_all_of
 from kconfig.schedule.arrays import Array
 from kconfig.schedule.structure import StructureError
+
+
+_MOST_REFERENCE_SECONDS = 2
+"""For a bundle's expected results, of which it keeps only a sample anyway."""
 
 
 class Runner(Protocol):
@@ -76,8 +80,8 @@ class KernelRuns:
     def check(self, launch: Launch, effort: Effort) -> Verdict:
         """On random data. Raises `CannotRunError`."""
         interface, runner = Interface(self.functions[launch.export], launch), self._runner
-        if (job := self.random_job(interface, effort.seed)) and (model := self.model(interface)):
-            executor = _Executor(model, interface, runner, effort)
+        if model := self._model(interface):
+            job, executor = model.random_job(interface, effort.seed), _Executor(model, interface, runner, effort)
             return model.verdict(judge(job, executor, effort.seed, is_users=False))
         interface = interface.allocate()
         made_up_data.fill(interface, effort.seed)
@@ -89,13 +93,29 @@ class KernelRuns:
     def run(self, launch: Launch, regions: Sequence[Region], effort: Effort) -> Verdict:
         """On the data in the regions, where it leaves its results. Raises `CannotRunError`."""
         interface = Interface(self.functions[launch.export], launch, regions)
-        if not (model := self.model(interface)) or not (job := model.job_on(interface)):
+        if not (model := self._model(interface)) or not (job := model.job_on(interface)):
             return self._cpu_verdict(self._beside_cpu(interface, effort), interface)
         done = model.executed(job, interface, self._runner, effort)
         comparison = Expected(job).compare(done.outputs) if done.outputs else None
         return model.verdict(RunVerdict(Attempt(done, comparison)))
 
-    def model(self, interface: Interface) -> "_Model | None":
+    def staged(self, launch: Launch) -> Interface:
+        """Buffers with random inputs."""
+        interface = Interface(self.functions[launch.export], launch)
+        if model := self._model(interface):
+            return model.stage(model.random_job(interface, 0), interface)
+        made_up_data.fill(staged := interface.allocate(), 0)
+        return staged
+
+    def expected(self, staged: Interface) -> list[tuple[Place, tuple[Array, Array]]]:
+        """Each result's values and bounds. Where it is not computed, the bound is infinite."""
+        if (model := self._model(staged)) and (job := model.job_on(staged)):
+            return list(model.expected(job, staged))
+        values = self.reference.results(staged)
+        bounds = self.reference.bounds(staged, values)
+        return [(place, (values[n], bounds[n])) for n, place in staged.outputs().items()]
+
+    def _model(self, interface: Interface) -> "_Model | None":
         """numpy's, where it covers all that the function does."""
         name = interface.launch.export
         if name not in self._models:
@@ -105,11 +125,6 @@ class KernelRuns:
             except CannotRunError:
                 self._models[name] = None
         return self._models[name]
-
-    def random_job(self, interface: Interface, seed: int) -> Job | None:
-        """None where numpy has no model. Raises `CannotRunError` if the sizes do not fit."""
-        model = self.model(interface)
-        return model and job_of(model.computation, {}, model.shapes(interface), seed)
 
     @cached_property
     def _lifted(self) -> list[LiftedKernel]:
@@ -175,6 +190,19 @@ class _Model:
     def shapes(self, interface: Interface) -> dict[int, tuple[int, ...]]:
         places, tensors = self.inputs(interface) | self.outputs(interface), self.computation.tensors
         return {n: place.shape for n, place in places.items() if None in tensors[n].shape}
+
+    def random_job(self, interface: Interface, seed: int) -> Job:
+        """Raises `CannotRunError` if the launch's sizes do not fit the ops."""
+        return job_of(self.computation, {}, self.shapes(interface), seed)
+
+    def expected(self, job: Job, staged: Interface) -> Iterator[tuple[Place, tuple[Array, Array]]]:
+        sample = _sample_if_slow(job, _MOST_REFERENCE_SECONDS)
+        results = Expected(job, sample).results
+        for number, place in self.outputs(staged).items():
+            mask = sample.checked[number] if sample else np.ones(job.shapes[number], bool)
+            values, bounds = np.zeros(mask.shape, results[number].value.dtype), np.full(mask.shape, np.inf)
+            values[mask], bounds[mask] = results[number].value.ravel(), results[number].error_or_zero.ravel()
+            yield place, (values.reshape(place.shape), bounds.reshape(place.shape))
 
     def stage(self, job: Job, interface: Interface) -> Interface:
         """New buffers with the job's inputs, and poison where results go."""
@@ -247,10 +275,14 @@ class _Executor:
         staged = self.model.stage(job, self.interface)
         inputs = self.model.found(staged, job.shapes)
         done = self.model.executed(job, staged, self.runner, self.effort)
-        limit = self.effort.whole_seconds
-        if done.unwritten == {} and done.outputs and limit and seconds_for(job) > 4 * limit:
-            done = replace(done, sample=done.sample or corners({n: job.shapes[n] for n in done.outputs}))
+        if isinstance(self.runner, OnVulkan) and (limit := self.effort.whole_seconds):
+            done = replace(done, sample=_sample_if_slow(job, 4 * limit))
         return replace(done, inputs=inputs)
+
+
+def _sample_if_slow(job: Job, seconds: float) -> Sample | None:
+    shapes = {number: job.shapes[number] for number in job.computation.outputs}
+    return corners(shapes) if seconds_for(job) > seconds else None
 
 
 def _twin(binding: Binding, number: int, lifted: LiftedKernel, function: Any) -> Any:

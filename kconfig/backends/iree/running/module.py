@@ -41,7 +41,9 @@ def call_module(
             given.append((np.zeros(0, np.uint8), (0,), _code("i8")))
     results = call(_call, target, module, name, given, parameters)
     pairs = zip(results, found.results[name], strict=True)
-    return [from_bytes(result[0], known[0], result[1]) if known else None for result, known in pairs]
+    return [
+        from_bytes(result[0], known[0], result[1]) if known else None for result, known in pairs
+    ]
 
 
 def _code(element: str) -> int:
@@ -52,7 +54,9 @@ def _code(element: str) -> int:
     return _BOOLEAN if element == "i1" else _KINDS[parts[1]] << 24 | bits
 
 
-def _call(target: Target, module: bytes, name: str, given: Sequence[Any], parameters: Sequence[str]) -> list[Any]:
+def _call(
+    target: Target, module: bytes, name: str, given: Sequence[Any], parameters: Sequence[str]
+) -> list[Any]:
     device = open_device("vulkan", vulkan_device(target)[0])
     arguments = [device.tensor(*each) if isinstance(each, tuple) else each for each in given]
     results = device.load(module, parameters)(name, *arguments)

@@ -6,7 +6,8 @@ from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from kconfig.backends.iree.effort import Effort
-from kconfig.backends.iree.harness import LAUNCH, Harness
+from kconfig.backends.iree.harness import Harness
+from kconfig.standalone.checking import LAUNCH
 from kconfig.backends.iree.running.interface import Interface
 from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.iree.toolchain import Toolchain
@@ -53,7 +54,9 @@ class OnVulkan:
         harness = Harness(self._translated, interface.launch, len(interface.regions))
         module = self._toolchain.harness(harness.for_device("vulkan", harness.launcher()))
         seconds = launch_on(self._device, module, interface, self._call)
-        return Execution({n: place.raw() for n, place in outputs.items()}, seconds, backend=self.name)
+        return Execution(
+            {n: place.raw() for n, place in outputs.items()}, seconds, backend=self.name
+        )
 
 
 def vulkan_device(target: Target) -> tuple[int, str]:

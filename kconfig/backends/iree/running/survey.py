@@ -41,6 +41,8 @@ class Survey:
     """By function and number, the type of each tensor that is passed."""
     results: dict[str, list[Any]] = field(default_factory=dict)
     """By function, the type and shape of each tensor that it returns; None where it is another's."""
+    constant_bytes: int = 0
+    """Of the weights that its commands bind."""
     misfit: str | None = None
     """How the sizes break what the model assumes, if they do."""
 
@@ -73,8 +75,9 @@ class _Surveyor(HostCode):
 
     def visit(self, only: str | None) -> None:
         self.initialise()
-        for self._function, function in public_functions(self._module).items():
-            if only in (None, self._function):
+        for name, function in public_functions(self._module).items():
+            if only in (None, name):
+                self._function = name
                 returned = self.call(function, self._scalar)
                 self.found.results[self._function] = [
                     each if isinstance(each, tuple) else None for each in returned
@@ -137,6 +140,13 @@ class _Surveyor(HostCode):
         self._is_off_path = was_off_path
         return results or []
 
+    def _execute(self, op: Any) -> list[Any]:
+        resources, sizes = operand_groups(op)[:2]
+        pairs = zip(resources, sizes, strict=True)
+        held = sum(self.numbers.whole(size) for each, size in pairs if "<constant>" in str(each.type))
+        self.found.constant_bytes = max(self.found.constant_bytes, held)
+        return super()._execute(op)
+
     def _count(self, op: Any) -> list[Any]:
         start, _, _, *carried = self.operands(op)
         return self.run(op.regions[0], [start, *carried])
@@ -184,7 +194,9 @@ class _Surveyor(HostCode):
             self.found.misfit = self.found.misfit or why
         for each in (each for each in behind if not self._sizes.is_stated(*each)):
             own = self._sizes.of(*each)
-            scaled = own + wanted - actual if abs(actual - own) < own else own * wanted / (actual or 1)
+            scaled = (
+                own + wanted - actual if abs(actual - own) < own else own * wanted / (actual or 1)
+            )
             self.wishes[each] = max(-int(-scaled // 1) if wanted > actual else int(scaled), 1)
             return True
         return False
@@ -192,7 +204,9 @@ class _Surveyor(HostCode):
 
 def made_up_launch(function: Any, size: int) -> Launch:
     """For a kernel that no host code launches. Raises `CannotRunError`."""
-    loads = {op.attributes["ordinal"].value: op.results[0] for op in all_named(function, CONSTANT_LOAD)}
+    loads = {
+        op.attributes["ordinal"].value: op.results[0] for op in all_named(function, CONSTANT_LOAD)
+    }
     offsets = [value for op in all_named(function, SUBSPAN) for value in operand_groups(op)[0]]
     high_words = [op.operands[0] for op in all_named(function, "arith.shli")]
     floats = [op.operands[0] for op in all_named(function, "arith.bitcast")]
@@ -204,7 +218,9 @@ def made_up_launch(function: Any, size: int) -> Launch:
         words = (chosen.get(loads.get(n), 0) for n in range(max(loads, default=-1) + 1))
         launch = Launch(symbol_of(function), (), tuple(words))
         if not (unmet := _unmet_by(function, launch)):
-            return replace(launch, workload=_workload(function, Interface(function, launch).numbers))
+            return replace(
+                launch, workload=_workload(function, Interface(function, launch).numbers)
+            )
         chosen |= {leaf: unmet.nearest for leaf in _leaves(unmet.value) if leaf not in fixed}
     raise CannotRunError("kconfig finds no sizes that meet its assumptions")
 

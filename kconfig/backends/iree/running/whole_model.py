@@ -83,7 +83,9 @@ class WholeModel(HostCode):
         _, _, resources, _, offsets, lengths = operand_groups(op)
         regions = []
         accesses = op.attributes["resource_accesses"]
-        for resource, offset, length, access in zip(resources, offsets, lengths, accesses, strict=True):
+        for resource, offset, length, access in zip(
+            resources, offsets, lengths, accesses, strict=True
+        ):
             buffer = Buffer(f"binding {len(regions)}", 0)
             buffer.bytes = self._part(resource, offset)[: _in_words(self.numbers.whole(length))]
             writes = bool(access.value & _WRITES)

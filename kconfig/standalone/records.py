@@ -1,6 +1,5 @@
 """The tuning record: a file of JSON lines that only ever grows. docs/tuning.md has the format."""
 
-import hashlib
 import json
 import math
 import os
@@ -10,15 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kconfig.kernel.kernel import Kernel
-from kconfig.kernel.nest import Form, LoopNest, Operand
-from kconfig.targets.target import Target
 
 VERSION = 1
 _MARK = "kconfig_record"
 _LINE_START = f'{{"{_MARK}": '
-_FORMS = {Form.STRUCTURED: "structured", Form.ATTENTION: "attention", Form.SOFTMAX: "softmax"}
-_DIGEST_DIGITS = 16
 _MOST_DEATHS = 2
 """One unfinished trial may be the user's kill. Two point at the candidate."""
 
@@ -45,6 +39,8 @@ class History:
     seconds: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     ranking: dict[str, float | None] = field(default_factory=dict)
+    spreads: dict[str, float] = field(default_factory=dict)
+    """Of the ranking's times: the middle half's width, as a share of the median."""
     unfinished: dict[str, int] = field(default_factory=dict)
 
     def take(self, line: Mapping[str, Any]) -> None:
@@ -55,6 +51,7 @@ class History:
                 _text(config): None if seconds is None else _seconds(seconds)
                 for config, seconds in line["ranking"]
             }
+            self.spreads = {_text(config): float(each) for config, each in line.get("spreads", ())}
         elif event in ("started", "interrupted"):
             config, step = _text(line["config"]), 1 if event == "started" else -1
             self.unfinished[config] = self.unfinished.get(config, 0) + step
@@ -73,38 +70,6 @@ class History:
         return dict.fromkeys(deadly, "it was started twice and never ended") | self.failures
 
 
-def kernel_key(kernel: Kernel) -> str:
-    """Stored in users' records: what is digested here must never change."""
-    numbers: dict[int, int] = {}
-
-    def operand(each: Operand) -> object:
-        number = numbers.setdefault(each.tensor, len(numbers))
-        indices = [[sorted(index.terms), index.offset] for index in each.indices]
-        return [number, each.element.name, each.shape, indices, each.tensor in kernel.stored]
-
-    def op(nest: LoopNest) -> object:
-        loops = [nest.extents, nest.reduction_loops]
-        operands = [[operand(each) for each in side] for side in (nest.inputs, nest.outputs)]
-        return [_FORMS[nest.form], loops, operands, [step.name for step in nest.body.steps]]
-
-    asked = kernel.requests
-    pins = [asked.threads, asked.intrinsic, asked.tile]
-    split = [asked.split_constraint, asked.chunks, asked.split_in_2d]
-    loops = "x".join(str(extent or "?") for extent in kernel.root.extents)
-    return f"{loops}:{_digest([[op(nest) for nest in (kernel.root, *kernel.fused)], pins, split])}"
-
-
-def text_key(dispatch: str) -> str:
-    """For a dispatch that is no single kernel. It lasts only as long as IREE forms it alike."""
-    return f"dispatch:{_digest(dispatch)}"
-
-
-def device_key(target: Target) -> str:
-    """Stored too. It leaves out the figures that only steer the cost model."""
-    sizes = [target.max_threads, target.max_workgroup_size, target.max_workgroup_count]
-    return f"{target.arch}:{_digest([*sizes, target.shared_bytes, target.compute_units])}"
-
-
 def read_record(path: str) -> dict[Key, History]:
     """The key that was written to last comes last."""
     histories: dict[Key, History] = {}
@@ -117,11 +82,11 @@ def read_record(path: str) -> dict[Key, History]:
     return histories
 
 
-def append(path: str, key: Key, target: Target, event: str, **details: object) -> None:
+def append(path: str, key: Key, target: str, event: str, **details: object) -> None:
     """One write at the file's end, so that the lines of two processes do not mix."""
     names = {"kernel": key.kernel, "device": key.device, "adapter": key.adapter}
     details |= {"size": key.size} if key.size else {}
-    line = json.dumps({_MARK: VERSION, **names, "target": target.name, "event": event, **details})
+    line = json.dumps({_MARK: VERSION, **names, "target": target, "event": event, **details})
     try:
         with Path(path).open("ab+") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
@@ -170,5 +135,3 @@ def _seconds(value: object) -> float:
     return float(value)
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:_DIGEST_DIGITS]
