@@ -89,4 +89,5 @@ def _sizes(each: object) -> Sizes:
 
 
 def _dispatch(fields: dict[str, Any]) -> Dispatch:
-    return Dispatch(**fields | {k: Figures(**fields[k]) for k in ("kconfig", "iree") if fields[k]})
+    fields |= {key: Figures(**fields[key]) for key in ("kconfig", "iree") if fields[key]}
+    return Dispatch(**fields)

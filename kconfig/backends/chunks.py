@@ -1,7 +1,6 @@
 """Launches a job by its schedule, whole or in the chunks that its op asks for."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import prod
 
 from kconfig.backends.job import Backend, Execution, Job

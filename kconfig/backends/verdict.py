@@ -67,7 +67,7 @@ def verdict_of(judged: RunVerdict, names: Mapping[int, str]) -> Verdict:
     """`names` are those of the outputs."""
     first, decisive = judged.first, judged.decisive
     done, details = decisive.execution, _result_text(judged)
-    notes = []
+    notes: list[str] = []
     if decisive.is_wrong:
         result, summary = Result.WRONG, _fault_text(decisive)
         notes += _fault_notes(done, names, details)

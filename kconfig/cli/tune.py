@@ -1,4 +1,6 @@
-"""Measures configs for a file's kernels on this machine's device, and writes the fastest."""
+"""Finds the fastest configs by measuring: on this machine's device, or with --bundle on any other.
+
+What follows `--` is passed to iree-compile."""
 
 import argparse
 import math
@@ -7,29 +9,33 @@ from pathlib import Path
 
 from kconfig.cli.files import ChangedError, Files
 from kconfig.cli.messages import fail, say
-from kconfig.cli.numbers import dynamic_size
+from kconfig.cli.numbers import not_negative, whole_number
+from kconfig.cli.models import add_model, progress_bar, refuse_unwritable
+from kconfig.workflows.limits import TUNING_CANDIDATES
 from kconfig.workflows.targets import resolve_target
 
 SUMMARY = "find the fastest configs by measuring"
 EXAMPLES = """\
 examples:
   kconfig tune model.mlir --target local --budget 120 -o tuned.mlir
-  kconfig tune dispatches.mlir --backend iree -o tuned.mlir
+  kconfig tune model.onnx --target h100 --size 0=1,1=128 --bundle tune.zip
 
 Every measurement goes into the record at once, so Ctrl-C loses nothing, and the next run goes on
-from there. To apply a record later: kconfig-opt --kernel-config --tuning-record FILE."""
+from there. `kconfig build` and `kconfig-opt` apply a record with --tuning-record FILE."""
 
 _DEFAULT_RECORD = "kconfig-tuning.jsonl"
 _DEFAULT_BUDGET_SECONDS = 60
+_MOST_CANDIDATES = 200
+"""As many as the search ranks."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="MLIR text, or - for stdin")
+    add_model(parser)
     add("--target", metavar="T", help="the device, or `local` (default: the file's own)")
     add(
         "--budget",
-        type=_seconds,
+        type=not_negative,
         default=_DEFAULT_BUDGET_SECONDS,
         metavar="SECONDS",
         help="for the whole file (default: %(default)s); 0 only applies the record",
@@ -47,23 +53,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("wgpu", "iree"),
         help="default: iree for the targets that IREE compiles for, and else wgpu",
     )
-    size_help = "what to take each ? as (default: up to 1000)"
-    add("--size", type=dynamic_size, metavar="N", help=size_help)
+    add("--bundle", metavar="OUT.zip", help="measure nothing, but write a file that does so anywhere")
+    add("--vulkan", action="store_true", help="tune for Vulkan on an AMD or NVIDIA card")
+    add(
+        "--candidates",
+        type=whole_number(1, _MOST_CANDIDATES),
+        default=TUNING_CANDIDATES,
+        metavar="N",
+        help="of ours for each dispatch, with IREE (default: %(default)s)",
+    )
     parser.set_defaults(rewrites=True)
-
-
-def _seconds(text: str) -> float:
-    try:
-        if 0 <= (seconds := float(text)) < math.inf:
-            return seconds
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"expected a number of seconds, such as 60, not {text!r}")
 
 
 def run(arguments: argparse.Namespace, files: Files) -> int:
     if arguments.record in ("", "-"):
         arguments.wrong_usage("--record needs the name of a file")
+    if arguments.bundle and (arguments.backend == "wgpu" or arguments.output != "-"):
+        arguments.wrong_usage("--bundle goes with neither --backend wgpu nor -o")
     try:
         return _tune(arguments, files)
     except ChangedError as error:
@@ -76,18 +82,33 @@ def run(arguments: argparse.Namespace, files: Files) -> int:
 
 
 def _tune(arguments: argparse.Namespace, files: Files) -> int:
-    from kconfig.workflows.configure import load
-    from kconfig.workflows.tune import TuneRequest, tune
+    from kconfig.workflows.building.inputs import Model
+    from kconfig.workflows.tune import bundle_of, tune
+    from kconfig.workflows.tune_request import TuneRequest
 
-    source = load(arguments.file)
-    if not Path(arguments.output).parent.is_dir():
-        return fail(f"cannot write {arguments.output}: its folder does not exist")
-    if arguments.output != "-" and Path(arguments.output).is_dir():
-        return fail(f"cannot write {arguments.output}: it is a folder")
-    request = TuneRequest(arguments.record, arguments.budget, arguments.backend, arguments.size)
-    text, said = tune(source, resolve_target(arguments.target), request, say)
-    say(*map(source.render, said))
-    if text is None:
-        return 1
-    files.write([(arguments.output, source.encoded(text))])
-    return 0
+    refuse_unwritable(arguments.bundle, arguments.output if arguments.output != "-" else None)
+    is_local = (arguments.target or "").strip().lower() == "local"
+    request = TuneRequest(
+        arguments.record,
+        arguments.budget,
+        arguments.backend or ("wgpu" if is_local and not arguments.bundle else None),
+        arguments.sizes,
+        arguments.passed_on,
+        arguments.candidates,
+        arguments.vulkan,
+    )
+    target, model = resolve_target(arguments.target), Model.load(arguments.file)
+    if arguments.bundle:
+        with progress_bar() as progress:
+            data, said = bundle_of(model, target, request, progress)
+        say(*map(model.source.render, said))
+        if data:
+            files.write([(arguments.bundle, data)])
+            say(f"kconfig: on the machine with the GPU, run: python {os.path.basename(arguments.bundle)}")
+        return int(data is None)
+    with progress_bar() as progress:
+        answer = tune(model, target, request, say, progress)
+    say(*map(model.source.render, answer.diagnostics))
+    if tuned := answer.value:
+        files.write([(arguments.output, tuned.encoded(tuned.text))])
+    return int(answer.failed)

@@ -11,8 +11,8 @@ from kconfig.ir.stated import config_of
 from kconfig.ir.stored_config import stored_schedule, stored_text
 from kconfig.kernel.kernel import Kernel
 from kconfig.schedule.structure import StructureError
-from kconfig.search.tuning.trials import Candidate, Trials
 from kconfig.search.tuning.keys import device_key, kernel_key
+from kconfig.search.tuning.trials import Candidate, Trials
 from kconfig.standalone.records import History, Key, RecordError, read_record
 from kconfig.targets.target import Target
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from kconfig.backends.verdict import Result
-from kconfig.standalone.columns import columns
 from kconfig.report.targets import target_json
+from kconfig.standalone.columns import columns
 from kconfig.words import counted, duration, printable
 from kconfig.workflows.building.figures import Figures
 from kconfig.workflows.building.results import BuiltModel, Chosen, Dispatch

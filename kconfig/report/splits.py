@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from kconfig.kernel.nest import Extent
-from kconfig.standalone.columns import columns
 from kconfig.schedule.regions import Access
 from kconfig.schedule.split import Box
+from kconfig.standalone.columns import columns
 from kconfig.words import counted, op_place, printable
 from kconfig.workflows.split import KernelChunk, KernelSplit
 

@@ -63,7 +63,9 @@ def main() -> None:
     except (CannotRunError, RecordError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
-        say(f"interrupted; {arguments.record} has all measurements, and the next run goes on from there")
+        say(
+            f"interrupted; {arguments.record} has all measurements, and the next run goes on from there"
+        )
         sys.exit(_INTERRUPTED)
 
 
@@ -76,10 +78,14 @@ def fitting_device(names: Sequence[str], card: dict[str, Any], asked: int | None
         is_alike = bool(_SOFTWARE.search(names[number])) == card["is_software"]
         if is_alike and (not card["pattern"] or re.match(card["pattern"], names[number])):
             return number
-    raise CannotRunError(f"{names[numbers[0]]} is no {card['target']}, and its times would be recorded as such")
+    raise CannotRunError(
+        f"{names[numbers[0]]} is no {card['target']}, and its times would be recorded as such"
+    )
 
 
-def run(bundle: str, record: str, budget: float, say: Tell, show: Tell, device: int | None = None) -> bool:
+def run(
+    bundle: str, record: str, budget: float, say: Tell, show: Tell, device: int | None = None
+) -> bool:
     """Whether anything is timed. Raises `CannotRunError` or `RecordError`."""
     with zipfile.ZipFile(bundle) as archive:
         manifest = json.loads(archive.read(MANIFEST))
@@ -89,22 +95,36 @@ def run(bundle: str, record: str, budget: float, say: Tell, show: Tell, device: 
         names = worker.ask(device_names, manifest["driver"])
         number = fitting_device(names, manifest["card"], device)
         say(f"measuring {manifest['model']} on {names[number]}, into {record}")
-        session = _Session(os.path.abspath(bundle), manifest, record, worker, number, names[number], say)
+        session = _Session(
+            os.path.abspath(bundle), manifest, record, worker, number, names[number], say
+        )
         session.measure(time.monotonic() + budget)
-    measured = [Measured(entry, history) for entry, history in zip(manifest["dispatches"], session.histories, strict=True)]
+    measured = [
+        Measured(entry, history)
+        for entry, history in zip(manifest["dispatches"], session.histories, strict=True)
+    ]
     show(table(measured, manifest["situations"], names[number]))
     return any(each.ranking for each in session.histories)
 
 
 class _Session:
     def __init__(
-        self, bundle: str, manifest: dict[str, Any], record: str, worker: Worker[None, None], device: int, card: str, say: Tell
+        self,
+        bundle: str,
+        manifest: dict[str, Any],
+        record: str,
+        worker: Worker[None, None],
+        device: int,
+        card: str,
+        say: Tell,
     ) -> None:
         self._bundle, self._record, self._worker, self._say = bundle, record, worker, say
         self._device, self._target = device, manifest["card"]["target"]
         self._entries = manifest["dispatches"]
         known = read_record(record) if os.path.lexists(record) else {}
-        self._keys = [Key(each["kernel"], manifest["device"], card, each["size"]) for each in self._entries]
+        self._keys = [
+            Key(each["kernel"], manifest["device"], card, each["size"]) for each in self._entries
+        ]
         self.histories = [known.setdefault(key, History()) for key in self._keys]
 
     def measure(self, end: float) -> None:
@@ -121,7 +141,9 @@ class _Session:
 
     def _cost(self, number: int) -> float:
         entry = self._entries[number]
-        each = min(self.histories[number].seconds.values(), default=entry["candidates"][0]["estimate"])
+        each = min(
+            self.histories[number].seconds.values(), default=entry["candidates"][0]["estimate"]
+        )
         return float(max(sum(entry["launches"]), 1) * (each or 1e-6))
 
     def _tune(self, number: int, only_incumbents: bool, end: float) -> None:
@@ -133,14 +155,25 @@ class _Session:
                 self._try(number, place)
                 if time.monotonic() > end and not only_incumbents:
                     break
-        timed = {p: history.seconds[c] for p, c in enumerate(configs) if c in history.seconds.keys() - history.failures.keys()}
-        close = [p for p, each in timed.items() if p in incumbents or each <= _HOPELESS * min(timed.values())]
+        timed = {
+            p: history.seconds[c]
+            for p, c in enumerate(configs)
+            if c in history.seconds.keys() - history.failures.keys()
+        }
+        close = [
+            p
+            for p, each in timed.items()
+            if p in incumbents or each <= _HOPELESS * min(timed.values())
+        ]
         if any(not history.ranking.get(configs[place]) for place in close):
             self._rank(number, close)
 
     def _try(self, number: int, place: int) -> None:
         entry = self._entries[number]
-        config, title = entry["candidates"][place]["config"], f"{entry['name']}, {_title(entry, place)}"
+        config, title = (
+            entry["candidates"][place]["config"],
+            f"{entry['name']}, {_title(entry, place)}",
+        )
         self._note(number, "started", config=config)
         try:
             self._ask(checking.check, number, place)
@@ -151,7 +184,13 @@ class _Session:
             self._note(number, "interrupted", config=config)
             raise
         else:
-            self._note(number, "timed", config=config, seconds=seconds, estimate=entry["candidates"][place]["estimate"])
+            self._note(
+                number,
+                "timed",
+                config=config,
+                seconds=seconds,
+                estimate=entry["candidates"][place]["estimate"],
+            )
             self._say(f"{duration(seconds):>10}  {title}")
 
     def _rank(self, number: int, places: Sequence[int]) -> None:
@@ -168,17 +207,27 @@ class _Session:
                     self._fail(number, place, error)
                     del runs[place]
         times = {place: median(each) for place, each in runs.items()}
-        spreads = {place: (quantiles(each)[2] - quantiles(each)[0]) / times[place] for place, each in runs.items()}
+        spreads = {
+            place: (quantiles(each)[2] - quantiles(each)[0]) / times[place]
+            for place, each in runs.items()
+        }
         handicap = 1 + max(_MARGIN, spreads.get(0, 0) / 2)
         order = sorted(times, key=lambda place: times[place] * (handicap if place else 1))
         configs = [each["config"] for each in self._entries[number]["candidates"]]
-        ranking, widths = ([[configs[p], figures[p]] for p in order] for figures in (times, spreads))
+        ranking, widths = (
+            [[configs[p], figures[p]] for p in order] for figures in (times, spreads)
+        )
         self._note(number, "ranked", ranking=ranking, spreads=widths)
 
     def _ask(self, function: Callable[..., Any], number: int, place: int) -> Any:
-        slowest = max(self.histories[number].seconds.values(), default=0) * self._entries[number]["repeats"]
+        slowest = (
+            max(self.histories[number].seconds.values(), default=0)
+            * self._entries[number]["repeats"]
+        )
         patience = max(_PATIENCE_SECONDS, math.ceil(10 * slowest))
-        return self._worker.ask(function, self._bundle, self._device, number, place, patience=patience)
+        return self._worker.ask(
+            function, self._bundle, self._device, number, place, patience=patience
+        )
 
     def _fail(self, number: int, place: int, error: CannotRunError) -> None:
         entry = self._entries[number]

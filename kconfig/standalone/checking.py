@@ -81,11 +81,15 @@ class _Prepared:
                 _, copies, stride = self._entry["bindings"][tensor["binding"]]
                 data = np.resize(self._arrays[f"input{number}"], tensor["size"])
                 for copy in range(copies):
-                    self._device.write(self._buffers[tensor["binding"]], tensor["offset"] + copy * stride, data)
+                    self._device.write(
+                        self._buffers[tensor["binding"]], tensor["offset"] + copy * stride, data
+                    )
 
     def _compare(self, number: int, tensor: dict[str, Any]) -> None:
         data = self._device.read(self._buffers[tensor["binding"]], tensor["offset"], tensor["size"])
-        at, least, most, finite = (self._arrays[f"{name}{number}"] for name in ("at", "least", "most", "finite"))
+        at, least, most, finite = (
+            self._arrays[f"{name}{number}"] for name in ("at", "least", "most", "finite")
+        )
         words = data.reshape(-1, tensor["word"])
         values = ordered(words[at].ravel(), tensor["word"], tensor["is_float"])
         if wrong := int(np.count_nonzero((values < least) | (values > most))):

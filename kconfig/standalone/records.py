@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-
 VERSION = 1
 _MARK = "kconfig_record"
 _LINE_START = f'{{"{_MARK}": '
@@ -133,5 +132,3 @@ def _seconds(value: object) -> float:
     if not isinstance(value, int | float) or not 0 < value < math.inf:
         raise ValueError(f"expected a positive time, not {value!r:.40}")
     return float(value)
-
-

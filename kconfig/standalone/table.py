@@ -38,23 +38,47 @@ class Measured:
 
 def table(measured: Sequence[Measured], situations: Sequence[str], card: str) -> str:
     rows = [_HEADER]
-    for each in sorted(measured, key=lambda m: -sum(m.entry["launches"]) * (m.seconds(m.configs[2]) or 0)):
+    for each in sorted(
+        measured, key=lambda m: -sum(m.entry["launches"]) * (m.seconds(m.configs[2]) or 0)
+    ):
         default, pick, winner = each.configs
-        estimate, launches = each.entry["candidates"][0]["estimate"], "/".join(map(str, each.entry["launches"]))
-        cells = each.cell(default), each.cell(pick), duration(estimate) if estimate else "-", each.cell(winner)
-        rows.append((printable(each.entry["name"]), launches, *cells, _gain(each.seconds(default), each.seconds(winner))))
+        estimate, launches = (
+            each.entry["candidates"][0]["estimate"],
+            "/".join(map(str, each.entry["launches"])),
+        )
+        cells = (
+            each.cell(default),
+            each.cell(pick),
+            duration(estimate) if estimate else "-",
+            each.cell(winner),
+        )
+        rows.append(
+            (
+                printable(each.entry["name"]),
+                launches,
+                *cells,
+                _gain(each.seconds(default), each.seconds(winner)),
+            )
+        )
     notes = []
     for place, sizes in enumerate(situations):
         launched = [(each, count) for each in measured if (count := each.entry["launches"][place])]
         timed = [(each, count) for each, count in launched if each.seconds(each.configs[2])]
         default, pick, winner = (sum(_times(timed, column)) for column in range(3))
-        estimate = sum(count * (each.entry["candidates"][0]["estimate"] or 0) for each, count in timed)
+        estimate = sum(
+            count * (each.entry["candidates"][0]["estimate"] or 0) for each, count in timed
+        )
         title = f"sum at {sizes}" if any(each.entry["size"] for each in measured) else "sum"
         sums = (duration(each) if each else "-" for each in (default, pick, estimate, winner))
         rows.append((title, str(sum(count for _, count in timed)), *sums, _gain(default, winner)))  # type: ignore[arg-type]
         if left_out := len(launched) - len(timed):
-            notes.append(f"The {title} leaves out {counted(left_out, 'dispatch')} that had no right time.")
-    if any(each.seconds(each.configs[2]) and not all(map(each.seconds, each.configs)) for each in measured):
+            notes.append(
+                f"The {title} leaves out {counted(left_out, 'dispatch')} that had no right time."
+            )
+    if any(
+        each.seconds(each.configs[2]) and not all(map(each.seconds, each.configs))
+        for each in measured
+    ):
         notes.append("Where a column has no time, its sum takes the winner's.")
     return "\n".join([columns(rows), "", f"Measured on {printable(card)}. {_LEGEND}", *notes])
 

@@ -60,19 +60,27 @@ def why_untimed(target: Target, request: TuneRequest) -> str | None:
     return None
 
 
-def build_for_tuning(model: Model, target: Target, request: TuneRequest, progress: Progress) -> Answer[BuiltModel | None]:
+def build_for_tuning(
+    model: Model, target: Target, request: TuneRequest, progress: Progress
+) -> Answer[BuiltModel | None]:
     def usual_sizes(formed: Source) -> list[Sizes]:
         module = Parsed(formed).module
 
         def is_modest(size: int) -> bool:
             launches = survey(module, Sizes(size)).launches.values()
-            return all(math.prod(set(each.workload)) <= _MOST_WORKLOAD for own in launches for each in own)
+            return all(
+                math.prod(set(each.workload)) <= _MOST_WORKLOAD for own in launches for each in own
+            )
 
-        return [] if request.sizes else [uniform(next(filter(is_modest, _USUAL_SIZES), _USUAL_SIZES[-1]))]
+        return (
+            []
+            if request.sizes
+            else [uniform(next(filter(is_modest, _USUAL_SIZES), _USUAL_SIZES[-1]))]
+        )
 
     asked = BuildRequest(
         flags=request.flags,
-        vulkan=request.vulkan or (target.is_spirv and target.family.device == "vulkan"),
+        vulkan=request.vulkan,
         sizes=request.sizes,
         rivals=request.candidates,
         links=False,
@@ -90,13 +98,17 @@ def pack(built: BuiltModel, name: str, progress: Progress) -> tuple[bytes, list[
     entries, said = [], []
     with ThreadPoolExecutor(processors()) as threads:
         try:
-            futures = [threads.submit(_entry, *pair, situations, built, workers) for pair in kernels]
+            futures = [
+                threads.submit(_entry, *pair, situations, built, workers) for pair in kernels
+            ]
             for done, (future, (_, kernel)) in enumerate(zip(futures, kernels, strict=True)):
                 progress("packing dispatches", done, len(kernels))
                 try:
                     entry, own = future.result()
                 except CannotRunError as error:
-                    said.append(Diagnostic(Level.WARNING, f"{kernel.dispatch.title} is left out: {error}"))
+                    said.append(
+                        Diagnostic(Level.WARNING, f"{kernel.dispatch.title} is left out: {error}")
+                    )
                     continue
                 entries.append(entry | {"folder": str(done)})
                 files |= {f"{done}/{path}": data for path, data in own.items()}
@@ -105,7 +117,9 @@ def pack(built: BuiltModel, name: str, progress: Progress) -> tuple[bytes, list[
                 threads.shutdown(cancel_futures=True)
             raise
     if not entries:
-        raise CannotRunError("; ".join([f"{name} has no kernel to tune", *(d.message for d in said[:1])]))
+        raise CannotRunError(
+            "; ".join([f"{name} has no kernel to tune", *(d.message for d in said[:1])])
+        )
     manifest = {
         "model": os.path.basename(name),
         "device": device_key(target),
@@ -115,15 +129,25 @@ def pack(built: BuiltModel, name: str, progress: Progress) -> tuple[bytes, list[
         "situations": [each.sizes.text for each in situations],
         "dispatches": entries,
     }
-    return _zipped({bundle.MANIFEST: json.dumps(manifest).encode(), **dict(_program()), **files}), said
+    return _zipped(
+        {bundle.MANIFEST: json.dumps(manifest).encode(), **dict(_program()), **files}
+    ), said
 
 
 def _card(target: Target) -> dict[str, Any]:
-    return {"target": target.name, "pattern": card_pattern(target), "is_software": bool(target.lane_access_cycles)}
+    return {
+        "target": target.name,
+        "pattern": card_pattern(target),
+        "is_software": bool(target.lane_access_cycles),
+    }
 
 
 def _entry(
-    own: BuiltExecutable, kernel: Served, situations: Sequence[Survey], built: BuiltModel, workers: Workers
+    own: BuiltExecutable,
+    kernel: Served,
+    situations: Sequence[Survey],
+    built: BuiltModel,
+    workers: Workers,
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     executable, toolchain, dispatch = own.executable, built.toolchain, kernel.dispatch
     served = launches_of(executable, situations, dispatch.launches).served
@@ -132,20 +156,34 @@ def _entry(
     launch = next((each for each in served if each.workload == dispatch.workload), served[0])
     code = Code(executable.text + executable.resources, "")
     data = workers.call(bundle_data, code, launch, toolchain)
-    seconds = max((each.estimated_seconds or 0 for each in kernel.rivals[:1]), default=0) or _UNKNOWN_SECONDS
+    seconds = (
+        max((each.estimated_seconds or 0 for each in kernel.rivals[:1]), default=0)
+        or _UNKNOWN_SECONDS
+    )
     repeats = max(1, min(round(_CALL_SECONDS / seconds), _MOST_REPEATS))
-    bindings = _bindings(data, repeats, situations[0].constant_bytes > toolchain.target.cache_bytes, toolchain.target)
+    bindings = _bindings(
+        data, repeats, situations[0].constant_bytes > toolchain.target.cache_bytes, toolchain.target
+    )
     files, candidates = {"data.npz": data.arrays}, []
     for place, rival in enumerate(kernel.rivals):
         harness = Harness(rival.compiled.translated + executable.resources, launch, len(bindings))
         functions = harness.launcher(), harness.repeater(bindings, repeats)
-        files[f"{place}.vmfb"] = toolchain.harness(harness.for_device(toolchain.target.family.device, *functions))
+        files[f"{place}.vmfb"] = toolchain.harness(
+            harness.for_device(toolchain.target.family.device, *functions)
+        )
         candidates.append({"config": rival.config, "estimate": rival.estimated_seconds})
     entry = {
         "name": dispatch.title,
         "kernel": kernel.record_key[0],
         "size": kernel.record_key[1],
-        "launches": [_count(own, kernel, each.launches.get(executable.bare_symbol, served[:1] if not each.launches else ())) for each in situations],
+        "launches": [
+            _count(
+                own,
+                kernel,
+                each.launches.get(executable.bare_symbol, served[:1] if not each.launches else ()),
+            )
+            for each in situations
+        ],
         "numbers": [*launch.workload, *launch.constants],
         "repeats": repeats,
         "bindings": [[each.size, each.copies, each.stride] for each in bindings],
@@ -167,7 +205,9 @@ def _bindings(data: BundleData, repeats: int, is_cold: bool, target: Target) -> 
     for size, is_constant, used, extent in data.bindings:
         copies = 1
         if is_cold and is_constant and used:
-            copies = min(repeats, math.ceil(2 * target.cache_bytes / used), _MOST_COPY_BYTES // extent)
+            copies = min(
+                repeats, math.ceil(2 * target.cache_bytes / used), _MOST_COPY_BYTES // extent
+            )
         bindings.append(Binding(size, max(copies, 1), extent))
     return bindings
 

@@ -24,7 +24,9 @@ if TYPE_CHECKING:  # It needs IREE.
     from kconfig.workflows.building.results import BuiltModel
 
 
-def bundle_of(model: Model, target: Target | None, request: TuneRequest, progress: Progress) -> Answer[bytes | None]:
+def bundle_of(
+    model: Model, target: Target | None, request: TuneRequest, progress: Progress
+) -> Answer[bytes | None]:
     require_iree()
     from kconfig.workflows.bundling import build_for_tuning, pack
 
@@ -54,11 +56,15 @@ def tune(
         return Answer(None, said)
     record = request.record if os.path.exists(request.record) else None
     tuned = process(model.source, [Configure(record=record)], route.target if target else None)
-    said += [each for each in tuned.diagnostics if each.level is not Level.REMARK and each not in said]
+    said += [
+        each for each in tuned.diagnostics if each.level is not Level.REMARK and each not in said
+    ]
     return Answer(None if tuned.failed else replace(model.source, text=tuned.text), said)
 
 
-def _measure(model: Model, route: Route, request: TuneRequest, tell: Tell, progress: Progress) -> list[Diagnostic]:
+def _measure(
+    model: Model, route: Route, request: TuneRequest, tell: Tell, progress: Progress
+) -> list[Diagnostic]:
     from kconfig.workflows.bundling import build_for_tuning, pack, why_untimed
 
     if why := why_untimed(route.target, request):

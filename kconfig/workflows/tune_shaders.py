@@ -1,14 +1,12 @@
-"""Finds a file's kernels, has them tuned, and writes the winners into it."""
+"""Tunes a file's portable schedules as shaders, and writes the winners into it."""
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from kconfig.backends.tuning.iree_builds import Toolchain
-from kconfig.backends.tuning.iree_tuner import IreeTuner
-from kconfig.backends.tuning.trial import Tuner, default_size
+from kconfig.backends.tuning.trial import default_size
 from kconfig.backends.tuning.wgpu_tuner import WgpuTuner
 from kconfig.decide.configure import Configure
 from kconfig.decide.state import Outcome, Status
@@ -27,13 +25,13 @@ from kconfig.schedule.structure import StructureError
 from kconfig.search.choose import choose
 from kconfig.search.cost import estimate_seconds
 from kconfig.search.tuning.keys import device_key, kernel_key
-from kconfig.standalone.records import History, Key, RecordError, append, read_record
-from kconfig.workflows.tune_request import Tell, TuneRequest
 from kconfig.search.tuning.trials import Candidate, Trials
+from kconfig.standalone.records import History, Key, RecordError, append, read_record
 from kconfig.targets.table import for_iree
 from kconfig.targets.target import Target
 from kconfig.words import counted, duration
 from kconfig.workflows.configure import Answer, Processed, process
+from kconfig.workflows.tune_request import Tell, TuneRequest
 
 _LEAST_SHARE_SECONDS = 5.0
 """Less would all go to setting up, and to the untuned pick."""
@@ -56,7 +54,7 @@ class RecordedTrials(Trials):
     """One kernel's. Each event goes into the record, and is told."""
 
     def __init__(
-        self, path: str, key: Key, lifted: LiftedKernel, history: History, tell: Progress
+        self, path: str, key: Key, lifted: LiftedKernel, history: History, tell: Tell
     ) -> None:
         super().__init__()
         self._path, self.key, self._tell = path, key, tell
@@ -95,9 +93,9 @@ class RecordedTrials(Trials):
         if not (seconds := self.ranking.get(winner) or self.seconds.get(winner)):
             return f"  kept, not timed: {self._line(winner)}"
         gains = [
-            f"{time / seconds:.2f}x as fast as {self.labels.get(other, self._line(None))}"
+            f"{time / seconds:.2f}x as fast as {self.labels[other]}"
             for other, time in self.ranking.items()
-            if time and other != winner and (other is None or other in self.labels)
+            if time and other != winner and other in self.labels
         ]
         return "; ".join([f"  winner: {duration(seconds)}  {self._line(winner)}", *gains])
 
@@ -106,18 +104,19 @@ class RecordedTrials(Trials):
         return candidate_line(candidate, self._kernel, self._target) + label
 
     def _append(self, event: str, **details: object) -> None:
-        append(self._path, self.key, self._target, event, **details)
+        append(self._path, self.key, self._target.name, event, **details)
 
 
 class Session:
     """Shares the budget among the kernels, and gives each to its back end."""
 
-    def __init__(self, request: TuneRequest, tell: Progress) -> None:
+    def __init__(self, request: TuneRequest, tell: Tell) -> None:
         """Raises `RecordError`."""
-        self._record, self._backend, self._size = request.record, request.backend, request.size
+        self._record = request.record
+        self._size = request.sizes[0].others if request.sizes else None
         self._histories = read_record(self._record) if os.path.lexists(self._record) else {}
         self._tell = tell
-        self._tuners: dict[Target, Tuner] = {}
+        self._tuners: dict[Target, WgpuTuner] = {}
         self._adapters: dict[Target, str] = {}
 
     def run(self, tasks: Sequence[Task], end: float | None) -> Winners:
@@ -143,7 +142,7 @@ class Session:
             raise CannotRunError("no kernel could be tuned")
         rest = f"; no time was left for {waiting}, which the next run starts with" * bool(waiting)
         kernels = counted(len(tasks), "distinct kernel")
-        self._tell(f"kconfig: {timed} {len(winners.known)} of {kernels}{rest}")
+        self._tell(f"kconfig: tuned {len(winners.known)} of {kernels}{rest}")
         return winners
 
     def close(self) -> None:
@@ -188,14 +187,11 @@ class Session:
             self._tell(trials.verdict())
 
 
-def tune(
-    source: Source, target: Target | None, request: TuneRequest, tell: Progress
+def tune_shaders(
+    source: Source, target: Target | None, request: TuneRequest, tell: Tell
 ) -> Answer[str | None]:
     """The text with the winners. Messages on the untuned file are told with the progress."""
     end = time.monotonic() + request.budget_seconds
-    target = for_iree(target) if target and request.backend == "iree" else target
-
-    for_shaders = request.backend == "wgpu"
 
     def tell_of(result: Processed, *levels: Level) -> None:
         for diagnostic in (each for each in result.diagnostics if each.level in levels):
@@ -203,10 +199,10 @@ def tune(
 
     try:
         with closing(Session(request, tell)) as session:
-            untuned = process(source, [Configure(for_shaders=for_shaders)], target)
-            tell_of(untuned, Level.ERROR, Level.NOTE)
+            untuned = process(source, [Configure(for_shaders=True)], target)
+            tell_of(untuned, Level.NOTE)
             if untuned.failed:
-                return Answer(None, [])
+                return Answer(None, [d for d in untuned.diagnostics if d.level is Level.ERROR])
             if not (tasks := _tasks(source, untuned.outcomes, tell)):
                 tell_of(untuned, Level.REMARK)
                 raise CannotRunError(f"{source.name} has no kernel to tune")
@@ -215,12 +211,12 @@ def tune(
         return Answer(None, [error.diagnostic])
     except RecordError as error:
         raise CannotRunError(str(error)) from None
-    tuned = process(source, [Configure(winners=winners, for_shaders=for_shaders)], target)
+    tuned = process(source, [Configure(winners=winners, for_shaders=True)], target)
     said = [each for each in tuned.diagnostics if each.level is not Level.NOTE]
     return Answer(None if tuned.failed else tuned.text, said)
 
 
-def _tasks(source: Source, outcomes: Sequence[Outcome], tell: Progress) -> list[Task]:
+def _tasks(source: Source, outcomes: Sequence[Outcome], tell: Tell) -> list[Task]:
     tasks: dict[tuple[Kernel, Target], Task] = {}
     for outcome in outcomes:
         if (lifted := outcome.lifted) is None or not outcome.has_config:

@@ -75,7 +75,8 @@ def unfuse(module: Any, places: Set[str], *, every_op: bool) -> None:
 
 def pack_operands(module: Any, places: Set[str], count: int) -> None:
     """Copies so many of the ops' inputs. Copies lie in one allocation, and so share a binding."""
-    ops, copied = _ops_at(module, places, with_equal_ones=False), {}
+    ops = _ops_at(module, places, with_equal_ones=False)
+    copied: dict[Any, Any] = {}
     for op in ops:
         for number, value in enumerate(op.operands):
             maker = maker_of(value)

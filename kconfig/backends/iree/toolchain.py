@@ -203,8 +203,12 @@ class Toolchain:
                 self.cache.put(key, json.dumps(asdict(compiled)).encode())
         if not compiled.has_timed_out:
             self._recent[key] = compiled
-        texts = {name: getattr(compiled, name) for name in ("configured", "translated", "error")}
-        return replace(compiled, **{name: executable.named(each) for name, each in texts.items()})
+        return replace(
+            compiled,
+            configured=executable.named(compiled.configured),
+            translated=executable.named(compiled.translated),
+            error=executable.named(compiled.error),
+        )
 
     def with_flags(self, flags: Flags) -> "Toolchain":
         other = _remade(self.target, flags, self._cache_folder, self.version)
@@ -322,7 +326,7 @@ def _only_executable(paths: Iterable[Path]) -> str:
 def _restored(stored: bytes) -> Compiled:
     fields = json.loads(stored)
     kernels = (
-        BuiltKernel(**{key: tuple(v) if isinstance(v, list) else v for key, v in each.items()})
+        BuiltKernel(**each | {key: tuple(each[key]) for key in ("load_bytes", "cuda_version")})
         for each in fields["kernels"]
     )
     return Compiled(**fields | {"kernels": tuple(kernels)})

@@ -220,7 +220,7 @@ class _Trips:
             chosen = self._apply("muli", terms[0], self._apply("subi", terms[1], terms[2]))
             return self._apply("addi", terms[2], chosen)
         if comparison := _COMPARISON.fullmatch(name):
-            return self._compared(*terms, relation=comparison[1], or_equal=bool(comparison[2]))
+            return self._compared(terms[0], terms[1], comparison[1], bool(comparison[2]))
         return 0
 
     def _compared(self, left: _Term, right: _Term, relation: str | None, or_equal: bool) -> _Term:
@@ -242,7 +242,7 @@ class _Trips:
             return self._constant(ordinal) if isinstance(ordinal, int) else 0
         variable = source and source.name == "spirv.Load" and maker_of(source.operands[0])
         if variable and "NumWorkgroups" in str(variable):
-            return self._counts[op.attributes["indices"][0].value]
+            return self._counts[int(op.attributes["indices"][0].value)]
         return 0
 
     def _apply(self, name: str, left: _Term, right: _Term) -> _Term:

@@ -40,19 +40,32 @@ def bundle_data(code: Code, launch: Launch, toolchain: Toolchain) -> BundleData:
     for number, subspan in enumerate(staged.subspans):
         place, binding = staged.place_of(subspan), binding_of(subspan)
         data = place.buffer.bytes[place.offset :][: place.size]
-        is_kept_whole = not place.scalar.is_float and is_read(subspan) and len(data) <= _MOST_INTEGER_BYTES
-        arrays[f"input{number}"] = pattern = data.copy() if is_kept_whole else data[:_PERIOD_BYTES].copy()
+        is_kept_whole = (
+            not place.scalar.is_float and is_read(subspan) and len(data) <= _MOST_INTEGER_BYTES
+        )
+        arrays[f"input{number}"] = pattern = (
+            data.copy() if is_kept_whole else data[:_PERIOD_BYTES].copy()
+        )
         data[:] = np.resize(pattern, len(data))
         offset = place.offset - int(staged.regions[binding].start)
         tensors.append({"binding": binding, "offset": offset, "size": place.size})
     for place, (values, bounds) in runs.expected(staged):
-        number = next(n for n, op in enumerate(staged.subspans) if is_written(op) and _is_same(staged.place_of(op), place))
-        tensors[number] |= {"word": place.scalar.dtype.itemsize, "is_float": place.scalar.is_float and place.scalar.fills_bytes}
+        number = next(
+            n
+            for n, op in enumerate(staged.subspans)
+            if is_written(op) and _is_same(staged.place_of(op), place)
+        )
+        tensors[number] |= {
+            "word": place.scalar.dtype.itemsize,
+            "is_float": place.scalar.is_float and place.scalar.fills_bytes,
+        }
         arrays |= {f"{name}{number}": each for name, each in _ranges(place, values, bounds).items()}
         arrays[f"finite{number}"] &= not is_read(staged.subspans[number])
     packed = io.BytesIO()
     np.savez(packed, **arrays)
-    return BundleData([_binding(staged, n) for n in range(len(staged.regions))], tensors, packed.getvalue())
+    return BundleData(
+        [_binding(staged, n) for n in range(len(staged.regions))], tensors, packed.getvalue()
+    )
 
 
 def _is_same(first: Place, second: Place) -> bool:
@@ -82,4 +95,9 @@ def _ranges(place: Place, values: Array, bounds: Array) -> dict[str, Array]:
 def _binding(staged: Interface, number: int) -> tuple[int, bool, int, int]:
     spans, region = staged.spans(number), staged.regions[number]
     extent = -(-(int(region.size) - region.lowest) // _ALIGNMENT_BYTES) * _ALIGNMENT_BYTES
-    return int(region.size), staged.holds_weights(number), sum(map(len, spans)), max(extent, _ALIGNMENT_BYTES)
+    return (
+        int(region.size),
+        staged.holds_weights(number),
+        sum(map(len, spans)),
+        max(extent, _ALIGNMENT_BYTES),
+    )

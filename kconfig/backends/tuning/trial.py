@@ -1,6 +1,6 @@
 """What every back end does to a candidate: run it, check its numbers, and only then time it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from math import prod
 from typing import Protocol
@@ -8,13 +8,12 @@ from typing import Protocol
 from kconfig.backends.data.shapes import resolve_shapes
 from kconfig.backends.job import Job
 from kconfig.backends.reference.comparison import Expected
-from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.kernel.computation import CannotRunError, Computation
 from kconfig.kernel.kernel import Kernel
 from kconfig.schedule.arrays import Array
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.tuning.loop import Measure, stopwatch
-from kconfig.search.tuning.trials import Candidate, Trials
+from kconfig.search.tuning.trials import Candidate
 from kconfig.targets.target import Target
 
 _SIZES = 1000, 250, 100, 37

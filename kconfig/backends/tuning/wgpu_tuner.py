@@ -7,7 +7,6 @@ from functools import cache, partial
 
 from kconfig.backends.data.inputs import random_job
 from kconfig.backends.tuning.trial import checked_stopwatch
-from kconfig.standalone.worker import Worker
 from kconfig.backends.webgpu.device import WgpuBackend
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.ir.running.computation import computation_of
@@ -16,6 +15,7 @@ from kconfig.kernel.kernel import Kernel
 from kconfig.search.choose import choose
 from kconfig.search.tuning.loop import Measure, tune
 from kconfig.search.tuning.trials import Candidate, Trials
+from kconfig.standalone.worker import Worker
 from kconfig.targets.target import Target
 
 

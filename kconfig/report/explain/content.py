@@ -106,7 +106,7 @@ def _overview(explained: Explained) -> Table:
             # A dispatch's name tells what it computes; that of a whole model does not.
             is_named = launch.function and functions[launch.function] == 1
             name = launch.function if is_named else _op_and_loops(launch)
-            cells = name, str(launch.line), *[str(count)] * has_host, *figures, _status(subject)
+            cells = name, str(launch.line or "-"), *[str(count)] * has_host, *figures, _status(subject)
             rows.append(Row(cells, _tone(subject), share, position))
     header = "kernel", "line", *["launches"] * has_host, "estimate", "share", "bound by", "status"
     return Table(header, f"<{'>' * has_host}>>><<", rows)
@@ -130,6 +130,8 @@ def _section(subject: Subject, names_device: bool) -> Section:
             why.append(_places(subject.launches))
         return Section(title, status, tone, why, [])
     intro = list(_intro(subject, names_device))
+    if subject.choice:
+        intro.append(Paragraph(f"{subject.choice}.", "aside"))
     if others:
         lines = listed(launch.line for launch in others)
         text = f"The same kernel and config stand on line{'s' * (len(others) > 1)} {lines}."
@@ -140,7 +142,7 @@ def _section(subject: Subject, names_device: bool) -> Section:
 def _places(launches: list[Outcome]) -> Table:
     lines: dict[tuple[str, str], list[str]] = {}
     for launch in launches:
-        lines.setdefault((launch.op, launch.function), []).append(str(launch.line))
+        lines.setdefault((launch.op, launch.function), []).append(str(launch.line or "-"))
     rows = [Row((*named, ", ".join(numbers))) for named, numbers in lines.items()]
     return Table(("op", "function", "lines"), "<<<", rows)
 

@@ -133,6 +133,19 @@ class Candidates:
                 following.known[plan.kernel, plan.target] = best.schedule
         return self.written(following) if following.known else None
 
+    def varied(self, tried: Sequence[Candidate]) -> Iterator[Candidate]:
+        """For tuning: in turns the next best, and the best of a kind that has not come up yet."""
+        if not self.pick or len(self.pick.plans) != 1:
+            return
+        (pick,), done = self.pick.plans, [plan for each in tried for plan in each.plans]
+        left, kinds = list(unlike(pick, done)), set(map(_kind, done))
+        for turn in range(len(left)):
+            others = (each for each in left if turn % 2 and _kind(each) not in kinds)
+            left.remove(plan := next(others, left[0]))
+            kinds.add(_kind(plan))
+            if candidate := self.written(Winners({(plan.kernel, plan.target): plan.schedule})):
+                yield candidate
+
     def _candidate(self, result: Processed) -> Candidate | None:
         plans = [o.plan for o in result.outcomes if o.plan and o.status is Status.CONFIGURED]
         return Candidate(self.stage, result.text, plans) if plans and not result.failed else None
@@ -147,6 +160,10 @@ def unlike(plan: LaunchPlan, tried: Sequence[LaunchPlan]) -> Iterator[LaunchPlan
         if _outline(each) not in seen:
             seen.add(_outline(each))
             yield each
+
+
+def _kind(plan: LaunchPlan) -> object:
+    return plan.schedule.strategy.name, plan.tiling.intrinsic, plan.threads
 
 
 def _outline(plan: LaunchPlan) -> object:

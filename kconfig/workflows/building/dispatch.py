@@ -1,7 +1,8 @@
 """Builds one dispatch: compiles and executes whatever the choice asks for, for each of its ranges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from math import prod
 
 from kconfig.backends.iree import read_back, row_ranges, vulkan_guards
@@ -31,6 +32,7 @@ from kconfig.workflows.building.results import (
     BuiltExecutable,
     Chosen,
     Dispatch,
+    Rival,
     Served,
     UnsoundError,
 )
@@ -55,6 +57,8 @@ class Setting:
     """Whether a dispatch without a config may get ours."""
     keeps_faults: bool = False
     """Whether the user's config, or without `picks` IREE's, is kept if it compiles at all."""
+    rivals: int = 0
+    """How many of our configs to build for tuning, at each of the user's sizes."""
     workers: Workers = field(default_factory=Workers)
 
 
@@ -82,8 +86,12 @@ class _Build:
 
     def figures_with(self, times: Mapping[str, float]) -> Figures:
         """`times` go by config, and the empty one is IREE's."""
+        return replace(self.trial.figures, measured_seconds=times.get(self.rival.config))
+
+    @property
+    def rival(self) -> Rival:
         config = self.candidate.config if self.candidate else ""
-        return replace(self.trial.figures, measured_seconds=times.get(config))
+        return Rival(config, self.compiled, self.trial.figures.estimated_seconds)
 
 
 class DispatchBuild:
@@ -111,7 +119,9 @@ class DispatchBuild:
         can_join = row_ranges.has_one_kernel(default.configured or text)
         self._ordinals = ordinals = row_ordinals(early.kernels) if can_join else ()
         count = max((len(each.workload) for each in self._launches.all), default=0)
-        planned = ranges(candidates, self._served, ordinals, count)
+        # Measured times may tell apart what estimates cannot.
+        is_tuned = bool(setting.rivals) or any(map(setting.record.has, candidates.kernels))
+        planned = ranges(candidates, self._served, ordinals, count, merges=not is_tuned)
         return self._joined(planned, [self._choose(each, len(planned) > 1) for each in planned])
 
     @property
@@ -134,19 +144,21 @@ class DispatchBuild:
             self._execute(build, self._launches.all)
         if build.trial.fault and not (keeps_faults and compiled.translated):
             raise BuildError(self._failure(list(reasons.history(build.trial, [], Terms(), None))))
-        if origin is Origin.DEFAULT:
-            chosen, pair = Chosen.IREE, (None, build.trial.figures)
-        elif read_back.keeps_config(
-            text + executable.resources, compiled.configured, is_ours=False
-        ):
-            chosen, pair = Chosen.KEPT, (build.trial.figures, None)
-        else:
-            chosen, pair = Chosen.IREE, (None, build.trial.figures)
-            reason = "IREE drops or changes the one in the model"
-        name, places = executable.name, self._launches.places
-        dispatch = Dispatch(name, places, chosen, reason, *pair, build.verdict, workload)
-        dispatch = replace(dispatch, is_dropped=chosen is Chosen.IREE and origin is Origin.OWN)
-        return self._joined([], [Served(dispatch, compiled)])
+        is_own = origin is Origin.OWN
+        is_kept = is_own and read_back.keeps_config(text + executable.resources, compiled.configured, is_ours=False)
+        dispatch = Dispatch(
+            executable.name,
+            self._launches.places,
+            Chosen.KEPT if is_kept else Chosen.IREE,
+            "IREE drops or changes the one in the model" if is_own and not is_kept else reason,
+            build.trial.figures if is_kept else None,
+            None if is_kept else build.trial.figures,
+            build.verdict,
+            workload,
+            is_dropped=is_own and not is_kept,
+        )
+        key = Candidates(executable.text, IreeStage.SOURCES, self._setting.requested, workload).record_key(executable)
+        return self._joined([], [Served(dispatch, compiled, text, key, [build.rival])])
 
     def _where_config_lasts(self, early: Candidates, default: Compiled) -> Candidates:
         picked, later = early.picked, default.configured
@@ -188,11 +200,26 @@ class DispatchBuild:
                 case choice.Keep(place) as kept:
                     build = default if place is None else ours[place]
                     if self._execute(build, launches):
-                        return self._served_by(build, kept, default, ours, terms, candidates)
+                        served = self._served_by(build, kept, default, ours, terms, candidates)
+                        others = self._rivals(default, ours, own, launches)
+                        rivals = {each.config: each for each in (build.rival, *others)}
+                        return replace(served, rivals=list(rivals.values()))
                 case choice.GiveUp():
                     said = self._history(default, ours, terms, None, candidates)
                     kind = [] if self._is_pinned else [self._executable]
                     raise UnsoundError(kind, self._failure(said))
+
+    def _rivals(
+        self, default: _Build, ours: Sequence[_Build], own: Range, launches: Sequence[Launch]
+    ) -> Iterator[Rival]:
+        if not self._setting.rivals:
+            return
+        tried = [each.candidate for each in ours if each.candidate]
+        further = islice(own.candidates.varied(tried), max(self._setting.rivals - len(ours), 0))
+        builds = [*ours, *(self._ours(each, own, launches) for each in further)]
+        if not self._is_pinned:
+            builds.insert(0, default)
+        yield from (each.rival for each in builds if not each.trial.fault)
 
     def _launches_in(self, own: Range) -> list[Launch]:
         """A kernel is right at any size, so it also runs at the unaligned one if that is not its."""
@@ -292,14 +319,13 @@ class DispatchBuild:
             self._launches.places,
             Chosen.IREE if build is default else Chosen.KCONFIG,
             "; ".join(self._history(default, ours, terms, kept, candidates)),
-            shown and shown.figures_with(times),
+            shown.figures_with(times) if shown else None,
             default.figures_with(times),
             build.verdict,
             candidates.workload,
         )
-        sound = None if default.trial.fault or self._is_pinned else default.compiled
-        config = build.candidate.config if build.candidate else ""
-        return Served(dispatch, build.compiled, sound, candidates, config)
+        written = build.candidate.text if build.candidate else build.compiled.configured
+        return Served(dispatch, build.compiled, written, (kernel, size))
 
     def _history(
         self,
@@ -317,7 +343,8 @@ class DispatchBuild:
         """Neighbouring ranges that have come to the same kernel are one."""
         executable, limits, distinct = self._executable, [], kernels[:1]
         for own, kernel in zip(planned[1:], kernels[1:], strict=True):
-            if kernel.compiled.translated == distinct[-1].compiled.translated:
+            is_same = kernel.compiled.translated == distinct[-1].compiled.translated
+            if is_same and not self._setting.rivals:
                 distinct[-1] = kernel
             else:
                 limits.append(own.least - 1)
@@ -339,14 +366,14 @@ class DispatchBuild:
             row_ranges.joined(t, executable.name, limits, self._ordinals)
             for t in (configured, translated)
         )
-        return BuiltExecutable(executable, *texts, distinct, self._ordinals)
+        return BuiltExecutable(executable, next(texts), next(texts), distinct, self._ordinals)
 
     def _guarded(self, translated: str) -> str:
         limit, executable = self._target.max_loop_iterations, self._executable
         if not limit or not any(each.workload for each in self._launches.all):
             return translated
-        texts = (each + executable.resources for each in (translated, executable.text))
-        return vulkan_guards.with_loop_guards(*texts, limit) or translated
+        code, source = (each + executable.resources for each in (translated, executable.text))
+        return vulkan_guards.with_loop_guards(code, source, limit) or translated
 
     def _translate(self, text: str, stage: IreeStage, patience: int = 1) -> Compiled:
         seconds = self._setting.seconds * patience

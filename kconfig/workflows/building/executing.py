@@ -14,12 +14,12 @@ import kconfig
 from kconfig.backends.iree.cache import key_of
 from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.executables import Executable
-from kconfig.standalone.errors import StoppedError
 from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.running.kernels import Code, KernelRuns
 from kconfig.backends.iree.toolchain import Toolchain
 from kconfig.backends.verdict import Result, Verdict
 from kconfig.kernel.computation import CannotRunError
+from kconfig.standalone.errors import StoppedError
 from kconfig.standalone.worker import Worker
 
 _T = TypeVar("_T")

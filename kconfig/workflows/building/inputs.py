@@ -173,6 +173,8 @@ def require_iree() -> None:
 
 def as_built(target: Target, vulkan: bool = False) -> Target:
     """The device as IREE builds for it. Raises `TargetError`."""
+    if target.is_spirv and not vulkan:
+        return target
     built = built_through_spirv(target) if vulkan else for_iree(on_older_architecture(target))
     if vulkan and built.family.device != "vulkan":
         raise TargetError(f"IREE drives {target.name} only through Metal: leave out --vulkan")

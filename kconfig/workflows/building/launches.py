@@ -33,7 +33,8 @@ def surveys_of(formed: Source, situations: Sequence[Sizes]) -> list[Survey]:
 
 
 def launches_of(executable: Executable, surveys: Sequence[Survey], places: int) -> Launches:
-    served, made_up = [], []
+    served: list[Launch] = []
+    made_up: list[Launch] = []
     for each in surveys:
         own = each.launches.get(executable.bare_symbol) or _without_host(executable, each.sizes)
         (served if each.sizes.is_users else made_up).extend(_outer(own))

@@ -67,7 +67,8 @@ class BuildRequest:
     effort: Effort = field(default_factory=Effort)
     picks: bool = True
     keeps_faults: bool = False
-    """See `Setting` for these two."""
+    rivals: int = 0
+    """See `Setting` for these three."""
     links: bool = True
     inspect: Callable[[Source], Sequence[Sizes]] = lambda _: ()
     """Sees the formed model before any kernel is built, may raise, and may give more sizes."""
@@ -204,13 +205,14 @@ class _Build:
             effort,
             request.picks,
             request.keeps_faults,
+            request.rivals,
         )
         surveys, places = surveys_of(formed, self._sizes), launch_counts(formed.text)
         builds = [
             DispatchBuild(e, launches_of(e, surveys, places[e.symbol]), setting)
             for e in executables
         ]
-        return BuiltModel(self._toolchain, formed, self._decided(builds, setting), surveys)
+        return BuiltModel(self._toolchain, formed, self._decided(builds, setting), surveys, requested)
 
     def _requested(self, executable: Executable) -> Target | None:
         """Raises `InputError` if the model names another GPU. Vulkan has its own names for them."""

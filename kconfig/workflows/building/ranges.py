@@ -41,7 +41,7 @@ def rows_of(workload: Workload, ordinals: Sequence[int]) -> int:
 
 
 def ranges(
-    candidates: Candidates, served: Sequence[Workload], ordinals: Sequence[int], count: int
+    candidates: Candidates, served: Sequence[Workload], ordinals: Sequence[int], count: int, *, merges: bool
 ) -> list[Range]:
     """`served` are the workloads at the user's sizes, if there are any; each has `count` sizes."""
     if not ordinals:
@@ -57,7 +57,7 @@ def ranges(
             picks[rows] = plans[0]
     if not picks:
         return [Range(planned[max(planned)])]
-    runs = _runs(picks)
+    runs = _runs(picks) if merges else [(rows, rows, rows) for rows in picks]
     limits = [
         _limit(planned[last], ordinals, last, first, picks[own].schedule, picks[other].schedule)
         for (_, last, own), (first, _, other) in pairwise(runs)

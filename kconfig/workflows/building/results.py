@@ -1,5 +1,6 @@
 """What a build gives, and what it says of each dispatch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from mmap import mmap
@@ -10,7 +11,7 @@ from kconfig.backends.iree.toolchain import Compiled, Toolchain
 from kconfig.backends.verdict import Verdict
 from kconfig.ir.diagnostics import Diagnostic
 from kconfig.ir.source import Source
-from kconfig.workflows.building.candidates import Candidates
+from kconfig.targets.target import Target
 from kconfig.workflows.building.figures import Figures
 
 
@@ -67,16 +68,26 @@ class Dispatch:
 
 
 @dataclass(frozen=True)
+class Rival:
+    """A build that tuning may time."""
+
+    config: str
+    """As a tuning record has it. The empty one is IREE's."""
+    compiled: Compiled
+    estimated_seconds: float | None
+
+
+@dataclass(frozen=True)
 class Served:
-    """What a kernel was chosen from, so that tuning can try more."""
+    """One kernel of a dispatch."""
 
     dispatch: Dispatch
     compiled: Compiled
-    default: Compiled | None = None
-    """None where it is at fault, or out of the question."""
-    candidates: Candidates | None = None
-    config: str = ""
-    """The chosen one as a tuning record has it."""
+    written: str
+    """The executable with its config, at a stage at which kconfig can read that."""
+    record_key: tuple[str, int | None]
+    rivals: Sequence[Rival] = ()
+    """The chosen build first. Others only where they were asked for."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +108,8 @@ class BuiltModel:
     executables: list[BuiltExecutable]
     surveys: list[Survey]
     """The launches in each situation, those of the user first."""
+    requested: Target | None
+    """The target that its configs are for. With None, the executables' own counts."""
     module: bytes | mmap | None = None
     """None where it was not asked for."""
 

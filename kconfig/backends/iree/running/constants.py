@@ -73,7 +73,7 @@ def _part(text: str, context: Any, model: Parsed) -> Array:
     value, _, type_text = text.rpartition(" : ")
     kind, (name, _, inside) = ir.Type.parse(type_text, context), value[:-1].partition("<")
     place = placed(Buffer("", 0), 0, kind, tuple(kind.shape)).apart()
-    digits = inside[3:-1].encode() if inside.startswith('"0x') else None
+    digits: bytes | memoryview | None = inside[3:-1].encode() if inside.startswith('"0x') else None
     if name == "dense_resource" and (digits := model.digits_of(inside)) is None:
         raise CannotRunError(f"the model does not hold its weights ({inside})")
     if digits is not None:

@@ -40,6 +40,7 @@ _FINEST_ULP = 2.0**-20
 _SPREAD = 4
 """Times what other roundings have done to the results."""
 _SHAKES = 3
+_limits: Any = ml_dtypes.finfo
 
 
 class CpuReference:
@@ -101,7 +102,7 @@ class CpuReference:
         for op in walk(module):
             for key in (key for key in _CONFIG_KEYS if key in op.attributes):
                 del op.attributes[key]
-        text = all_named(module, "hal.executable")[0].get_asm(use_local_scope=True)
+        text: str = all_named(module, "hal.executable")[0].get_asm(use_local_scope=True)
         for pattern, replacement in _FOR_GPUS.items():
             text = re.sub(pattern, replacement, text)
         return text + "".join(self._source.partition("\n{-#")[1:])
@@ -137,7 +138,7 @@ def _compared(
 
 
 def _ulp(dtype: np.dtype[Any]) -> float:
-    return max(float(ml_dtypes.finfo(dtype).eps), _FINEST_ULP)
+    return max(float(_limits(dtype).eps), _FINEST_ULP)
 
 
 def _least_bound(values: Array) -> Array:
@@ -146,7 +147,7 @@ def _least_bound(values: Array) -> Array:
     # A type of a byte or less has so few values that the next one is a fault.
     ulps = _ULPS if values.dtype.itemsize > 1 else 0
     sizes = np.nan_to_num(np.abs(values.astype(np.float64)), posinf=0)
-    tiny = float(ml_dtypes.finfo(values.dtype).smallest_normal) if ulps else 0
+    tiny = float(_limits(values.dtype).smallest_normal) if ulps else 0
     return np.asarray(ulps * _ulp(values.dtype) * sizes + tiny)
 
 

@@ -12,7 +12,7 @@ from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.emulator.counts import Counts
 from kconfig.backends.iree.emulator.decode import decode
 from kconfig.backends.iree.emulator.dispatch import Dispatch, Observations, Race
-from kconfig.backends.iree.emulator.memory import Stray
+from kconfig.backends.iree.emulator.memory import Region, Stray
 from kconfig.backends.iree.emulator.program import Program, Space
 from kconfig.backends.iree.emulator.scalars import UnknownOpError
 from kconfig.backends.iree.emulator.threads import KernelFault, Shape
@@ -70,7 +70,8 @@ class Emulated:
             workgroup_size=tuple(size.value for size in stated["workgroup_size"]),
             subgroup_size=_stated(export, "subgroup_size", _WARP),
         )
-        program, arguments = self._programs[name], [*interface.regions, *launch.constants]
+        program = self._programs[name]
+        arguments: list[Region | int] = [*interface.regions, *launch.constants]
         if len(arguments) != len(program.blocks[0].parameters):
             raise UnknownOpError("how this kernel takes its arguments")
         return Dispatch(program, shape, arguments)

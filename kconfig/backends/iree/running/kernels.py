@@ -41,7 +41,6 @@ from kconfig.kernel.coverage import reaches_all_of
 from kconfig.schedule.arrays import Array
 from kconfig.schedule.structure import StructureError
 
-
 _MOST_REFERENCE_SECONDS = 2
 """For a bundle's expected results, of which it keeps only a sample anyway."""
 
@@ -81,7 +80,10 @@ class KernelRuns:
         """On random data. Raises `CannotRunError`."""
         interface, runner = Interface(self.functions[launch.export], launch), self._runner
         if model := self._model(interface):
-            job, executor = model.random_job(interface, effort.seed), _Executor(model, interface, runner, effort)
+            job, executor = (
+                model.random_job(interface, effort.seed),
+                _Executor(model, interface, runner, effort),
+            )
             return model.verdict(judge(job, executor, effort.seed, is_users=False))
         interface = interface.allocate()
         made_up_data.fill(interface, effort.seed)
@@ -200,8 +202,14 @@ class _Model:
         results = Expected(job, sample).results
         for number, place in self.outputs(staged).items():
             mask = sample.checked[number] if sample else np.ones(job.shapes[number], bool)
-            values, bounds = np.zeros(mask.shape, results[number].value.dtype), np.full(mask.shape, np.inf)
-            values[mask], bounds[mask] = results[number].value.ravel(), results[number].error_or_zero.ravel()
+            values, bounds = (
+                np.zeros(mask.shape, results[number].value.dtype),
+                np.full(mask.shape, np.inf),
+            )
+            values[mask], bounds[mask] = (
+                results[number].value.ravel(),
+                results[number].error_or_zero.ravel(),
+            )
             yield place, (values.reshape(place.shape), bounds.reshape(place.shape))
 
     def stage(self, job: Job, interface: Interface) -> Interface:

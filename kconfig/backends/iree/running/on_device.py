@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.harness import Harness
-from kconfig.standalone.checking import LAUNCH
 from kconfig.backends.iree.running.interface import Interface
 from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.iree.toolchain import Toolchain
 from kconfig.backends.iree.vulkan_guards import trips_of, uses_subgroups
 from kconfig.backends.job import Execution
 from kconfig.kernel.computation import CannotRunError
+from kconfig.standalone.checking import LAUNCH
 from kconfig.standalone.device import Bytes, Contents, Device, device_names
 from kconfig.targets.table import card_pattern, chip_of_card, software_device
 from kconfig.targets.target import Target

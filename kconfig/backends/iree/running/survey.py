@@ -143,7 +143,9 @@ class _Surveyor(HostCode):
     def _execute(self, op: Any) -> list[Any]:
         resources, sizes = operand_groups(op)[:2]
         pairs = zip(resources, sizes, strict=True)
-        held = sum(self.numbers.whole(size) for each, size in pairs if "<constant>" in str(each.type))
+        held = sum(
+            self.numbers.whole(size) for each, size in pairs if "<constant>" in str(each.type)
+        )
         self.found.constant_bytes = max(self.found.constant_bytes, held)
         return super()._execute(op)
 

@@ -55,13 +55,13 @@ class WholeModel(HostCode):
             "stream.cmd.parameter.gather": self._gather_parameters,
             "stream.cmd.parameter.load": self._load_parameters,
             "stream.cmd.parameter.read": self._read_parameter,
-            "stream.file.constant": lambda op: [self._part(*op.operands[::2][:2], op.operands[3])],
+            "stream.file.constant": lambda op: [self._part(op.operands[0], op.operands[2])],
             "stream.file.read": self._read_file,
             "stream.resource.alloc": self._allocate,
             "stream.resource.alloca": self._allocate,
             "stream.resource.load": self._load,
             "stream.resource.store": self._store,
-            "stream.resource.subview": lambda op: [self._part(*op.operands[::2][:2])],
+            "stream.resource.subview": lambda op: [self._part(op.operands[0], op.operands[2])],
             "stream.resource.try_map": lambda op: [np.ones(1, bool), self._part(*op.operands[:2])],
             "stream.tensor.export": self._export,
             "stream.tensor.import": self._import,
@@ -81,7 +81,7 @@ class WholeModel(HostCode):
 
     def launch(self, executable: str, launch: Launch, op: Any) -> None:
         _, _, resources, _, offsets, lengths = operand_groups(op)
-        regions = []
+        regions: list[Region] = []
         accesses = op.attributes["resource_accesses"]
         for resource, offset, length, access in zip(
             resources, offsets, lengths, accesses, strict=True
@@ -105,7 +105,8 @@ class WholeModel(HostCode):
     def _result(self, value: Any, kind: Any) -> Array:
         if str(kind) == "!hal.buffer_view":
             return self._array(value)
-        return np.asarray(value.view(f"i{value.itemsize}") if value.dtype.kind == "u" else value)[0]
+        signed = value.view(f"i{value.itemsize}") if value.dtype.kind == "u" else value
+        return np.asarray(signed).reshape(())
 
     def _part(self, resource: Any, offset: Any, length: Any = None) -> Array:
         rest = self.values[resource][self.numbers.whole(offset) :]
