@@ -36,7 +36,9 @@ def run(arguments: argparse.Namespace, files: Files) -> int:
     from kconfig.workflows.explain import ExplainRequest, explain
 
     target, model = resolve_target(arguments.target), Model.load(arguments.file)
-    request = ExplainRequest(arguments.tuning_record, arguments.compare_iree, arguments.sizes, arguments.passed_on)
+    request = ExplainRequest(
+        arguments.tuning_record, arguments.compare_iree, arguments.sizes, arguments.passed_on
+    )
     with progress_bar() as progress:
         source, answer = model.source, explain(model, target, request, progress)
     say(*map(source.render, answer.diagnostics))

@@ -3,14 +3,12 @@
 What follows `--` is passed to iree-compile."""
 
 import argparse
-import math
 import os
-from pathlib import Path
 
 from kconfig.cli.files import ChangedError, Files
 from kconfig.cli.messages import fail, say
-from kconfig.cli.numbers import not_negative, whole_number
 from kconfig.cli.models import add_model, progress_bar, refuse_unwritable
+from kconfig.cli.numbers import not_negative, whole_number
 from kconfig.workflows.limits import TUNING_CANDIDATES
 from kconfig.workflows.targets import resolve_target
 
@@ -53,7 +51,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("wgpu", "iree"),
         help="default: iree for the targets that IREE compiles for, and else wgpu",
     )
-    add("--bundle", metavar="OUT.zip", help="measure nothing, but write a file that does so anywhere")
+    add(
+        "--bundle",
+        metavar="OUT.zip",
+        help="measure nothing, but write a file that does so anywhere",
+    )
     add("--vulkan", action="store_true", help="tune for Vulkan on an AMD or NVIDIA card")
     add(
         "--candidates",
@@ -104,7 +106,9 @@ def _tune(arguments: argparse.Namespace, files: Files) -> int:
         say(*map(model.source.render, said))
         if data:
             files.write([(arguments.bundle, data)])
-            say(f"kconfig: on the machine with the GPU, run: python {os.path.basename(arguments.bundle)}")
+            say(
+                f"kconfig: on the machine with the GPU, run: python {os.path.basename(arguments.bundle)}"
+            )
         return int(data is None)
     with progress_bar() as progress:
         answer = tune(model, target, request, say, progress)

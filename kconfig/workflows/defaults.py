@@ -43,7 +43,9 @@ class IreeDefaults:
 
     def of(self, launch: Outcome) -> IreeConfig | None:
         """None where no dispatch of IREE's can be told to be this launch."""
-        found = [each for each in self._outcomes if each.function == launch.function.partition(" ")[0]]
+        found = [
+            each for each in self._outcomes if each.function == launch.function.partition(" ")[0]
+        ]
         if not found and launch.lifted and not launch.lifted.obstacle:
             own = _outline(launch.lifted)
             modelled = (o for o in self._outcomes if o.lifted and not o.lifted.obstacle)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from kconfig.backends.iree.executables import launch_counts
+from kconfig.backends.iree.sizes import Sizes
+from kconfig.backends.iree.toolchain import has_iree
 from kconfig.decide.configure import Configure
 from kconfig.decide.state import Outcome, Status
 from kconfig.ir.diagnostics import Diagnostic, Level, has_error
@@ -16,17 +18,18 @@ from kconfig.ir.stated import config_of
 from kconfig.schedule.rules import Finding
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.cost import Estimate, estimate_of
-from kconfig.targets.target import Target
-from kconfig.backends.iree.sizes import Sizes
 from kconfig.targets.table import on_older_architecture
-from kconfig.backends.iree.toolchain import has_iree
-from kconfig.workflows.limits import Progress
+from kconfig.targets.target import Target
 from kconfig.workflows.building.inputs import Model, require_iree, route_of
 from kconfig.workflows.configure import Answer, Processed, process
 from kconfig.workflows.defaults import IreeDefaults
+from kconfig.workflows.limits import Progress
 
-
-_WHOSE = {"kconfig": "The build keeps ours", "iree": "The build keeps IREE's", "kept": "The build keeps it"}
+_WHOSE = {
+    "kconfig": "The build keeps ours",
+    "iree": "The build keeps IREE's",
+    "kept": "The build keeps it",
+}
 
 
 @dataclass(frozen=True)
@@ -90,39 +93,55 @@ class Explained:
 
 
 def explain(
-    model: Model, target: Target | None, request: ExplainRequest, progress: Progress = lambda *_: None
+    model: Model,
+    target: Target | None,
+    request: ExplainRequest,
+    progress: Progress = lambda *_: None,
 ) -> Answer[Explained | None]:
     """The kernels that `build` ships. A file with configs of its own is explained as it stands."""
     route, said = route_of(model, target), []
-    as_it_stands = route.has_configs or route.has_splits or has_error(route.diagnostics) or not route.has_kernels
+    as_it_stands = (
+        route.has_configs
+        or route.has_splits
+        or has_error(route.diagnostics)
+        or not route.has_kernels
+    )
     if not model.is_linalg or (route.is_built and has_iree() and not as_it_stands):
         require_iree()
         answer = _as_built(model, route.target, request, progress)
         if answer.value or not model.is_linalg:
             return answer
         why = next(each.message for each in answer.diagnostics if each.level is Level.ERROR)
-        said.append(Diagnostic(Level.WARNING, f"these are picks for a file that does not build: {why}"))
+        said.append(
+            Diagnostic(Level.WARNING, f"these are picks for a file that does not build: {why}")
+        )
     answer = _as_written(model.source, target and on_older_architecture(target), request)
     return Answer(answer.value, [*said, *answer.diagnostics])
 
 
-def _as_built(model: Model, target: Target, request: ExplainRequest, progress: Progress) -> Answer[Explained | None]:
+def _as_built(
+    model: Model, target: Target, request: ExplainRequest, progress: Progress
+) -> Answer[Explained | None]:
     from kconfig.workflows.building.candidates import verified  # These need IREE.
     from kconfig.workflows.building.model import BuildRequest, build
     from kconfig.workflows.building.results import Chosen
 
-    asked = BuildRequest(flags=request.flags, record=request.record, sizes=request.sizes, links=False)
+    asked = BuildRequest(
+        flags=request.flags, record=request.record, sizes=request.sizes, links=False
+    )
     built, said = build(model, target, asked, progress)
     if built is None:
         return Answer(None, said)
     subjects: dict[Subject, Subject] = {}
-    for each, kernel in ((each, kernel) for each in built.executables for kernel in each.kernels):
-        dispatch, line = kernel.dispatch, each.executable.line if model.source.text else None
+    for executable, kernel in built.kernels:
+        dispatch, line = kernel.dispatch, executable.line if model.source.text else None
         outcomes = verified(kernel.written, built.requested, dispatch.workload).outcomes
         for outcome in (o for o in outcomes if o.status is not Status.FUSED):
             status = Status.CONFIGURED if dispatch.chosen is Chosen.KCONFIG else outcome.status
             own = replace(outcome, status=status, line=line, function=dispatch.title)
-            subject = replace(_subject(own, {}), choice=f"{_WHOSE[dispatch.chosen]}: {dispatch.reason}")
+            subject = replace(
+                _subject(own, {}), choice=f"{_WHOSE[dispatch.chosen]}: {dispatch.reason}"
+            )
             subjects.setdefault(subject, subject).launches.append(own)
     launches = Counter({each.title: each.launches for each in built.dispatches})
     defaults = IreeDefaults(built.formed, target, request.flags) if request.beside_iree else None
@@ -131,14 +150,20 @@ def _as_built(model: Model, target: Target, request: ExplainRequest, progress: P
     return Answer(explained, said)
 
 
-def _as_written(source: Source, target: Target | None, request: ExplainRequest) -> Answer[Explained | None]:
+def _as_written(
+    source: Source, target: Target | None, request: ExplainRequest
+) -> Answer[Explained | None]:
     """Remarks and warnings stand in the explanation alone. None if an error leaves no subject."""
     result = process(source, [Configure(record=request.record)], target)
     subjects = _subjects(result)
     shown = {str(finding) for subject in subjects for finding in subject.findings}
     faults = (d for d in result.diagnostics if d.level in (Level.ERROR, Level.WARNING))
     headlines = [d for d in faults if d.message not in shown]
-    defaults = IreeDefaults(source, result.target, request.flags) if request.beside_iree and subjects else None
+    defaults = (
+        IreeDefaults(source, result.target, request.flags)
+        if request.beside_iree and subjects
+        else None
+    )
     explained = Explained(result.target, subjects, headlines, launch_counts(source.text), defaults)
     subjects.sort(key=lambda subject: -explained.total_seconds(subject))
     said = [d for d in result.diagnostics if d.level in (Level.ERROR, Level.NOTE)]

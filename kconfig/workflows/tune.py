@@ -86,6 +86,6 @@ def _measure(
 def _record_choices(built: "BuiltModel", record: str) -> None:
     """What a build would keep, without a time."""
     target = built.toolchain.target
-    for kernel in (kernel for each in built.executables for kernel in each.kernels):
+    for _, kernel in built.kernels:
         key = Key(kernel.record_key[0], device_key(target), "", kernel.record_key[1])
         append(record, key, target.name, "ranked", ranking=[[kernel.rivals[0].config, None]])

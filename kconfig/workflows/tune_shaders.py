@@ -27,7 +27,6 @@ from kconfig.search.cost import estimate_seconds
 from kconfig.search.tuning.keys import device_key, kernel_key
 from kconfig.search.tuning.trials import Candidate, Trials
 from kconfig.standalone.records import History, Key, RecordError, append, read_record
-from kconfig.targets.table import for_iree
 from kconfig.targets.target import Target
 from kconfig.words import counted, duration
 from kconfig.workflows.configure import Answer, Processed, process

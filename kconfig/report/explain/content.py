@@ -106,7 +106,13 @@ def _overview(explained: Explained) -> Table:
             # A dispatch's name tells what it computes; that of a whole model does not.
             is_named = launch.function and functions[launch.function] == 1
             name = launch.function if is_named else _op_and_loops(launch)
-            cells = name, str(launch.line or "-"), *[str(count)] * has_host, *figures, _status(subject)
+            cells = (
+                name,
+                str(launch.line or "-"),
+                *[str(count)] * has_host,
+                *figures,
+                _status(subject),
+            )
             rows.append(Row(cells, _tone(subject), share, position))
     header = "kernel", "line", *["launches"] * has_host, "estimate", "share", "bound by", "status"
     return Table(header, f"<{'>' * has_host}>>><<", rows)

@@ -145,7 +145,9 @@ class DispatchBuild:
         if build.trial.fault and not (keeps_faults and compiled.translated):
             raise BuildError(self._failure(list(reasons.history(build.trial, [], Terms(), None))))
         is_own = origin is Origin.OWN
-        is_kept = is_own and read_back.keeps_config(text + executable.resources, compiled.configured, is_ours=False)
+        is_kept = is_own and read_back.keeps_config(
+            text + executable.resources, compiled.configured, is_ours=False
+        )
         dispatch = Dispatch(
             executable.name,
             self._launches.places,
@@ -157,7 +159,9 @@ class DispatchBuild:
             workload,
             is_dropped=is_own and not is_kept,
         )
-        key = Candidates(executable.text, IreeStage.SOURCES, self._setting.requested, workload).record_key(executable)
+        key = Candidates(
+            executable.text, IreeStage.SOURCES, self._setting.requested, workload
+        ).record_key(executable)
         return self._joined([], [Served(dispatch, compiled, text, key, [build.rival])])
 
     def _where_config_lasts(self, early: Candidates, default: Compiled) -> Candidates:

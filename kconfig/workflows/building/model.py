@@ -212,7 +212,9 @@ class _Build:
             DispatchBuild(e, launches_of(e, surveys, places[e.symbol]), setting)
             for e in executables
         ]
-        return BuiltModel(self._toolchain, formed, self._decided(builds, setting), surveys, requested)
+        return BuiltModel(
+            self._toolchain, formed, self._decided(builds, setting), surveys, requested
+        )
 
     def _requested(self, executable: Executable) -> Target | None:
         """Raises `InputError` if the model names another GPU. Vulkan has its own names for them."""

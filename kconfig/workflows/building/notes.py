@@ -24,8 +24,7 @@ def on_tools(asked: Target, toolchain: Toolchain) -> Iterator[Diagnostic]:
 
 
 def on_kernels(built: BuiltModel, *, must_execute: bool) -> Iterator[Diagnostic]:
-    served = [(each.executable, kernel) for each in built.executables for kernel in each.kernels]
-    kernels = [kernel for _, each in served for kernel in each.compiled.kernels]
+    kernels = [kernel for _, each in built.kernels for kernel in each.compiled.kernels]
     if built.module and (version := max((each.cuda_version for each in kernels), default=())):
         yield _note(f"the module needs a driver for CUDA {version[0]}.{version[1]} or later")
     if any(kernel.registers is None for kernel in kernels):
@@ -35,7 +34,7 @@ def on_kernels(built: BuiltModel, *, must_execute: bool) -> Iterator[Diagnostic]
     if built.toolchain.flags.has_spec and not is_kept:
         yield Diagnostic(Level.WARNING, "the tuning spec sets the config of no dispatch")
     left_out: dict[str, list[str]] = {}
-    for executable, each in served:
+    for executable, each in built.kernels:
         dispatch = each.dispatch
         if dispatch.is_dropped:
             message = f"{dispatch.name} has IREE's own config, as {dispatch.reason}"

@@ -41,7 +41,12 @@ def rows_of(workload: Workload, ordinals: Sequence[int]) -> int:
 
 
 def ranges(
-    candidates: Candidates, served: Sequence[Workload], ordinals: Sequence[int], count: int, *, merges: bool
+    candidates: Candidates,
+    served: Sequence[Workload],
+    ordinals: Sequence[int],
+    count: int,
+    *,
+    merges: bool,
 ) -> list[Range]:
     """`served` are the workloads at the user's sizes, if there are any; each has `count` sizes."""
     if not ordinals:

@@ -114,6 +114,10 @@ class BuiltModel:
     """None where it was not asked for."""
 
     @property
+    def kernels(self) -> list[tuple[Executable, Served]]:
+        return [(each.executable, kernel) for each in self.executables for kernel in each.kernels]
+
+    @property
     def dispatches(self) -> list[Dispatch]:
         """Those with a warning first, and then the costliest. One dispatch's stay together."""
         groups = [[kernel.dispatch for kernel in each.kernels] for each in self.executables]
