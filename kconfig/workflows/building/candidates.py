@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from math import prod
 
@@ -27,19 +27,21 @@ _LOOKED_AT = 200
 """Most of the best candidates differ only in how they deal out the same tile."""
 _LIGHTER = 0.8
 """The register estimate is off by some 20%, so a smaller saving may be none."""
+_PICK = Configure(overwrite=True)
 _XDSL = threading.Lock()
 """Dispatches are built side by side, and xDSL is not made for threads."""
 
 
+@lru_cache(maxsize=256)  # The ranges of a dispatch ask for much the same.
 def processed(
-    text: str, action: Action, target: Target | None, workload: Sequence[int]
+    text: str, action: Action, target: Target | None, workload: tuple[int, ...]
 ) -> Processed:
     with _XDSL:
         return process(Source("dispatch", text), [action], target, workload=workload)
 
 
 def verified(text: str, target: Target | None, workload: Sequence[int] = ()) -> Processed:
-    return processed(text, VerifyKernelConfig(), target, workload)
+    return processed(text, VerifyKernelConfig(), target, tuple(workload))
 
 
 def plans_of(result: Processed) -> list[LaunchPlan]:
@@ -72,11 +74,17 @@ class Candidates:
     """The dynamic sizes to plan for."""
 
     def at(self, workload: Sequence[int]) -> "Candidates":
-        return replace(self, workload=tuple(workload))
+        return self if tuple(workload) == self.workload else replace(self, workload=tuple(workload))
+
+    def plans_of(self, candidate: Candidate) -> Sequence[LaunchPlan]:
+        """At these sizes, whichever it was planned for."""
+        if not self.workload:
+            return candidate.plans
+        return plans_of(verified(candidate.text, self.target, self.workload))
 
     @cached_property
     def picked(self) -> Processed:
-        return processed(self.text, Configure(overwrite=True), self.target, self.workload)
+        return processed(self.text, _PICK, self.target, self.workload)
 
     @cached_property
     def pick(self) -> Candidate | None:

@@ -15,6 +15,7 @@ from kconfig.backends.verdict import Result, Verdict
 from kconfig.decide.winners import Winners
 from kconfig.ir.diagnostics import Diagnostic, IreeStage, Level
 from kconfig.ir.iree.policy import unsafe_default
+from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.ir.stated import has_schedule
 from kconfig.kernel.roles import Kind
 from kconfig.schedule.rules import UNSAFE_DEFAULT
@@ -177,7 +178,7 @@ class DispatchBuild:
 
     def _choose(self, own: Range, is_one_of_several: bool) -> Served:
         candidates, launches = own.candidates, self._launches_in(own)
-        default = self._default(candidates, launches)
+        default = self._default(own, launches)
         record = self._setting.record
         is_far = is_one_of_several and any(map(record.is_far, candidates.kernels))
         winners = Winners() if is_far else candidates.winners(record)
@@ -199,12 +200,12 @@ class DispatchBuild:
                     else:
                         terms = replace(terms, has_more=False)
                 case choice.Wait():
-                    default = self._default(candidates, launches, _PATIENCE)
+                    default = self._default(own, launches, _PATIENCE)
                     terms = replace(terms, was_patient=True)
                 case choice.Keep(place) as kept:
                     build = default if place is None else ours[place]
                     if self._execute(build, launches):
-                        served = self._served_by(build, kept, default, ours, terms, candidates)
+                        served = self._served_by(build, kept, default, ours, terms, own)
                         others = self._rivals(default, ours, own, launches)
                         rivals = {each.config: each for each in (build.rival, *others)}
                         return replace(served, rivals=list(rivals.values()))
@@ -236,11 +237,11 @@ class DispatchBuild:
         return list({each.workload: each for each in (*inside, *launches.made_up[:1])}.values())
 
     def _default(
-        self, candidates: Candidates, launches: Sequence[Launch], patience: int = 1
+        self, own: Range, launches: Sequence[Launch], patience: int = 1
     ) -> _Build:
         compiled = self._translate(self._executable.text, IreeStage.SOURCES, patience)
         build = self._judged(
-            Origin.DEFAULT, compiled, candidates.workload, launches, patience, candidates.pick
+            Origin.DEFAULT, compiled, own.shown, launches, patience, own.candidates.at(own.shown).kernels
         )
         if self._is_unsafe and not build.trial.fault:
             unsafe = Reason(Cause.KNOWN_WRONG, detail=UNSAFE_DEFAULT.name)
@@ -251,7 +252,7 @@ class DispatchBuild:
         compiled = self._translate(candidate.text, candidate.stage)
         origin = Origin.RECORD if candidate.is_recorded else Origin.SEARCH
         build = self._judged(
-            origin, compiled, own.candidates.workload, launches, plans=candidate.plans
+            origin, compiled, own.shown, launches, plans=own.candidates.at(own.shown).plans_of(candidate)
         )
         build.candidate = candidate
         written = candidate.text + self._executable.resources
@@ -268,14 +269,14 @@ class DispatchBuild:
         workload: Sequence[int],
         launches: Sequence[Launch],
         patience: int = 1,
-        rival: Candidate | None = None,
+        formed: Sequence[LiftedKernel] = (),
         plans: Sequence[LaunchPlan] = (),
     ) -> _Build:
         """Without `plans`, they are read from what IREE has made."""
         made = self._verified(compiled.configured, workload)
         plans = plans or plans_of(made)
         modelled = [plan for plan in plans if plan.schedule.strategy.is_modelled]
-        if rival and _work(rival.plans) != _work(plans):
+        if workload and formed and _work(formed) != _work(plans):
             modelled = []  # IREE has regrouped dynamic loops, which then count as other sizes.
         failure = faults.compile_fault(compiled, self._setting.seconds * patience)
         figures = figures_of(compiled, modelled, self._target)
@@ -313,8 +314,9 @@ class DispatchBuild:
         default: _Build,
         ours: Sequence[_Build],
         terms: Terms,
-        candidates: Candidates,
+        own: Range,
     ) -> Served:
+        candidates = own.candidates.at(own.shown)
         shown = next(iter(ours), None) if build is default else build
         kernel, size = candidates.record_key(self._executable)
         times = self._setting.record.seconds(kernel, self._target, size)
@@ -410,5 +412,5 @@ def is_set_by_spec(executable: Executable, toolchain: Toolchain, seconds: float)
     return first != second
 
 
-def _work(plans: Sequence[LaunchPlan]) -> set[int]:
-    return {prod(plan.kernel.root.planned_extents) for plan in plans}
+def _work(kernels: Sequence[LaunchPlan | LiftedKernel]) -> set[int]:
+    return {prod(each.kernel.root.planned_extents) for each in kernels}

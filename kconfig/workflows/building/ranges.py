@@ -23,6 +23,8 @@ Workload = tuple[int, ...]
 class Range:
     candidates: Candidates
     """Planned for one size within it."""
+    shown: Workload
+    """What it is estimated for: the user's first sizes if they lie within, and else its largest."""
     least: int = 1
     most: int | None = None
 
@@ -50,7 +52,8 @@ def ranges(
 ) -> list[Range]:
     """`served` are the workloads at the user's sizes, if there are any; each has `count` sizes."""
     if not ordinals:
-        return [Range(candidates.at(served[0] if served else (ASSUMED_EXTENT,) * count))]
+        workload = served[0] if served else (ASSUMED_EXTENT,) * count
+        return [Range(candidates.at(workload), workload)]
     usual = (_with_rows((ASSUMED_EXTENT,) * count, ordinals, rows) for rows in _USUAL_ROWS)
     by_rows = {rows_of(each, ordinals): each for each in reversed(served or list(usual))}
     planned = {rows: candidates.at(by_rows[rows]) for rows in sorted(by_rows)}
@@ -61,14 +64,18 @@ def ranges(
         if len(plans) == 1 and all(plans[0].kernel != other.kernel for other in picks.values()):
             picks[rows] = plans[0]
     if not picks:
-        return [Range(planned[max(planned)])]
+        workload = served[0] if served else by_rows[max(by_rows)]
+        return [Range(candidates.at(workload), workload)]
     runs = _runs(picks) if merges else [(rows, rows, rows) for rows in picks]
     limits = [
         _limit(planned[last], ordinals, last, first, picks[own].schedule, picks[other].schedule)
         for (_, last, own), (first, _, other) in pairwise(runs)
     ]
-    bounds = zip(runs, [0, *limits], [*limits, None], strict=True)
-    return [Range(planned[own], below + 1, most) for (_, _, own), below, most in bounds]
+    found = []
+    for (_, last, own), below, most in zip(runs, [0, *limits], [*limits, None], strict=True):
+        inside = (w for w in served if below < (rows := rows_of(w, ordinals)) <= (most or rows))
+        found.append(Range(planned[own], next(inside, by_rows[last]), below + 1, most))
+    return found
 
 
 def _runs(picks: dict[int, LaunchPlan]) -> list[tuple[int, int, int]]:
