@@ -58,6 +58,10 @@ class Sample:
     """For each workgroup and output, a box around what it wrote."""
     checked: Mapping[int, Array]
     """For each output a mask of the elements that were computed."""
+    is_traced: bool = True
+    """Whether it is known what all the other workgroups write."""
+    too_sparse: frozenset[int] = frozenset()
+    """Else, the outputs that all workgroups would not fill if each wrote as much as any here."""
 
 
 @dataclass(frozen=True)

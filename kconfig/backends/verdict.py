@@ -162,6 +162,9 @@ def _fault_notes(done: Execution, names: Mapping[int, str], said: str) -> Iterat
         masks = ((number, mask) for number, mask in hazard.elements.items() if mask.any())
         yield from (elements_text(names[n], mask, "depend on the order") for n, mask in masks)
     masks = ((number, mask) for number, mask in (done.unwritten or {}).items() if mask.any())
+    if done.sample and not done.sample.is_traced:
+        yield from (f"its workgroups write too few elements to fill {names[n]}" for n, _ in masks)
+        return
     yield from (elements_text(names[n], mask, "are never written") for n, mask in masks)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kconfig.backends.iree.effort import Effort
+from kconfig.backends.iree.effort import Depth, Effort
 from kconfig.backends.iree.mlir import Parsed
 from kconfig.backends.iree.running.constants import Parameters
 from kconfig.backends.iree.running.survey import survey
@@ -21,7 +21,7 @@ from kconfig.workflows.limits import Progress
 from kconfig.workflows.run_model import ModelRun
 from kconfig.workflows.run_request import Event, Ran, RunRequest
 
-_THOROUGH = Effort(whole_seconds=5, most_seconds=600, is_brief=False)
+_THOROUGH = Effort(Depth.THOROUGH, most_seconds=600)
 """Where the verdicts on random data are all that the user has asked for."""
 
 
@@ -88,7 +88,7 @@ class BuiltRun:
         request = self._request
         effort = Effort() if self._is_whole else _THOROUGH
         if request.whole and not self._is_whole:
-            effort = replace(effort, whole_seconds=None)
+            effort = replace(effort, depth=Depth.WHOLE)
         on_vulkan = request.backend == "vulkan" or self._route.target.is_spirv
         return BuildRequest(
             flags=request.flags,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kconfig.backends.iree.effort import Effort
+from kconfig.backends.iree.effort import Depth, Effort
 from kconfig.backends.iree.emulator.memory import Region
 from kconfig.backends.iree.mlir import Parsed
 from kconfig.backends.iree.reproducer import reproducer
@@ -54,7 +54,7 @@ class ModelRun:
     ) -> None:
         """With `saves`, the first launch that is at fault becomes `saved`."""
         self._built, self._parameters, self._saves = built, parameters, saves
-        self._effort, self._workers = Effort(whole_seconds=None, counts=counts), Workers()
+        self._effort, self._workers = Effort(Depth.WHOLE, counts=counts), Workers()
         self._by_symbol = {each.executable.bare_symbol: each for each in built.executables}
         self._tallies: dict[str, _Tally] = {}
         self._done = 0

@@ -1,16 +1,22 @@
 """How much a check of one launch may take."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Depth(Enum):
+    BRIEF = auto()
+    """A few workgroups of any but a small launch, as suits every kernel of every build."""
+    THOROUGH = auto()
+    """All, if that takes a few seconds. Otherwise a few, and where all the others store."""
+    WHOLE = auto()
 
 
 @dataclass(frozen=True)
 class Effort:
-    whole_seconds: float | None = 0.25
-    """A launch that is estimated to take longer is sampled. With None, none is."""
+    depth: Depth = Depth.BRIEF
     most_seconds: float = 120
-    """One whose least sample would take longer is not executed."""
+    """A launch whose least sample would take longer is not executed."""
     seed: int = 0
     counts: bool = False
     """Whether the emulator counts what costs a GPU time."""
-    is_brief: bool = True
-    """Whether a slow launch is left out where the kernel has another."""

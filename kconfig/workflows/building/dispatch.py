@@ -236,12 +236,15 @@ class DispatchBuild:
         )
         return list({each.workload: each for each in (*inside, *launches.made_up[:1])}.values())
 
-    def _default(
-        self, own: Range, launches: Sequence[Launch], patience: int = 1
-    ) -> _Build:
+    def _default(self, own: Range, launches: Sequence[Launch], patience: int = 1) -> _Build:
         compiled = self._translate(self._executable.text, IreeStage.SOURCES, patience)
         build = self._judged(
-            Origin.DEFAULT, compiled, own.shown, launches, patience, own.candidates.at(own.shown).kernels
+            Origin.DEFAULT,
+            compiled,
+            own.shown,
+            launches,
+            patience,
+            own.candidates.at(own.shown).kernels,
         )
         if self._is_unsafe and not build.trial.fault:
             unsafe = Reason(Cause.KNOWN_WRONG, detail=UNSAFE_DEFAULT.name)
@@ -252,7 +255,11 @@ class DispatchBuild:
         compiled = self._translate(candidate.text, candidate.stage)
         origin = Origin.RECORD if candidate.is_recorded else Origin.SEARCH
         build = self._judged(
-            origin, compiled, own.shown, launches, plans=own.candidates.at(own.shown).plans_of(candidate)
+            origin,
+            compiled,
+            own.shown,
+            launches,
+            plans=own.candidates.at(own.shown).plans_of(candidate),
         )
         build.candidate = candidate
         written = candidate.text + self._executable.resources

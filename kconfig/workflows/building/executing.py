@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import kconfig
 from kconfig.backends.iree.cache import key_of
-from kconfig.backends.iree.effort import Effort
+from kconfig.backends.iree.effort import Depth, Effort
 from kconfig.backends.iree.executables import Executable
 from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.running.kernels import Code, KernelRuns
@@ -118,7 +118,7 @@ def _execute(
         has_another = place + 1 < len(launches) or any(v.result is Result.RIGHT for v in verdicts)
         own = (
             replace(effort, most_seconds=_FURTHER_SECONDS)
-            if has_another and effort.is_brief
+            if has_another and effort.depth is Depth.BRIEF
             else effort
         )
         try:

@@ -43,7 +43,7 @@ _EARLY_LAUNCH = re.compile(
 )
 _SCHEDULED = "stream"
 _STORAGE = re.compile(r"storage = +([\w|]+)")
-_HALF_IN_MEMORY = re.compile(r"hal\.interface\.binding\.subspan.*[<x]f16[>,]")
+_HALF_IN_MEMORY = re.compile(r"(?:binding\.subspan|tensor\.(?:im|ex)port).*[<x]f16[>,]")
 _PROMOTE_HALVES = "--iree-input-promote-f16-to-f32"
 
 

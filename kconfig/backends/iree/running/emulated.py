@@ -3,23 +3,31 @@
 import re
 import time
 from collections.abc import Mapping
+from math import prod
 from typing import Any
 
 import numpy as np
 from iree.compiler import ir
 
-from kconfig.backends.iree.effort import Effort
+from kconfig.backends.iree.effort import Depth, Effort
 from kconfig.backends.iree.emulator.counts import Counts
 from kconfig.backends.iree.emulator.decode import decode
 from kconfig.backends.iree.emulator.dispatch import Dispatch, Observations, Race
 from kconfig.backends.iree.emulator.memory import Region, Stray
 from kconfig.backends.iree.emulator.program import Program, Space
 from kconfig.backends.iree.emulator.scalars import UnknownOpError
-from kconfig.backends.iree.emulator.threads import EndlessLoopError as KernelFault, Shape
+from kconfig.backends.iree.emulator.threads import EndlessLoopError as KernelFault
+from kconfig.backends.iree.emulator.threads import Shape
 from kconfig.backends.iree.mlir import children, parse, symbol_of
 from kconfig.backends.iree.running.exports import export_for, results_of
 from kconfig.backends.iree.running.interface import Interface
-from kconfig.backends.iree.running.sample import LEAST_WORKGROUPS, run_sample
+from kconfig.backends.iree.running.sample import (
+    BRIEF_WORKGROUPS,
+    LEAST_WORKGROUPS,
+    run_brief_sample,
+    run_traced_sample,
+)
+from kconfig.backends.iree.running.serial_ops import serial_work
 from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.job import Execution, Hazard, Sample, TooSlowError
 from kconfig.words import duration
@@ -27,6 +35,13 @@ from kconfig.words import duration
 _WARP = 32
 """NVIDIA's subgroup, which IREE leaves unstated where no instruction depends on it."""
 _USUAL_BANKS = 32
+_WHOLE_SECONDS = 5
+_SMALL_ELEMENTS = 2**17
+"""A launch whose tensors have no more takes little longer whole than a sample does."""
+_LONG = 2**14
+"""Only along such a dimension can a thread's loop take minutes. Finding that out costs time too."""
+_SECONDS_PER_STEP = 4e-4
+"""Of a sort or a scatter: a few loads and stores, and a branch."""
 
 
 class Emulated:
@@ -43,14 +58,19 @@ class Emulated:
         seen = Observations(counts=Counts() if effort.counts else None, banks=self._banks)
         try:
             with np.errstate(all="ignore"):
-                sample = _run(self._dispatch(interface), outputs, seen, effort)
+                sample = _run(self._dispatch(interface), interface, outputs, seen, effort)
         except KernelFault as fault:
             hazards = [Hazard(str(fault))]
             return Execution({}, time.perf_counter() - start, backend=self.name, hazards=hazards)
+        unwritten = {
+            n: ~p.per_element(p.buffer.written, p.buffer.grain) for n, p in outputs.items()
+        }
+        if sample and not sample.is_traced:  # What it has not written, others may.
+            unwritten = {n: mask for n, mask in unwritten.items() if n in sample.too_sparse}
         return Execution(
             {number: place.raw() for number, place in outputs.items()},
             time.perf_counter() - start,
-            {n: ~p.per_element(p.buffer.written, p.buffer.grain) for n, p in outputs.items()},
+            unwritten,
             backend=self.name,
             hazards=[*map(_stray, seen.strays), *(_race(race, outputs) for race in seen.races)],
             sample=sample,
@@ -82,21 +102,42 @@ def _stated(export: Any, name: str, default: int) -> int:
 
 
 def _run(
-    dispatch: Dispatch, outputs: Mapping[int, Place], seen: Observations, effort: Effort
+    dispatch: Dispatch,
+    interface: Interface,
+    outputs: Mapping[int, Place],
+    seen: Observations,
+    effort: Effort,
 ) -> Sample | None:
     if not (count := dispatch.shape.workgroups):
         return None
-    if effort.whole_seconds is None:
-        dispatch.run(np.arange(count), seen)
-        return None
-    seconds = dispatch.timing()
-    is_whole = count <= LEAST_WORKGROUPS or seconds(count) <= effort.whole_seconds
-    if (least := seconds(min(count, LEAST_WORKGROUPS))) > effort.most_seconds:
-        raise TooSlowError(f"its first workgroups would take the emulator {duration(least)}")
-    if not is_whole:
-        return run_sample(dispatch, seconds, outputs, seen, effort.whole_seconds)
+    shapes = [interface.place_of(each).shape for each in interface.subspans]
+    is_whole = effort.depth is Depth.WHOLE or count <= BRIEF_WORKGROUPS
+    if effort.depth is not Depth.WHOLE and (serial := serial_work(interface)):
+        _refuse_if_slow(serial.steps * _SECONDS_PER_STEP, effort)
+    elif effort.depth is Depth.THOROUGH:
+        seconds = dispatch.timing()
+        _refuse_if_slow(seconds(min(count, LEAST_WORKGROUPS)), effort)
+        is_whole = count <= LEAST_WORKGROUPS or seconds(count) <= _WHOLE_SECONDS
+        if not is_whole and (
+            sample := run_traced_sample(dispatch, seconds, outputs, seen, _WHOLE_SECONDS)
+        ):
+            return sample
+    elif (
+        effort.depth is Depth.BRIEF
+        and max((max(each, default=0) for each in shapes), default=0) > _LONG
+    ):
+        _refuse_if_slow(dispatch.timing()(1), effort)
+    if not is_whole and (
+        effort.depth is Depth.THOROUGH or sum(map(prod, shapes)) > _SMALL_ELEMENTS
+    ):
+        return run_brief_sample(dispatch, outputs, seen)
     dispatch.run(np.arange(count), seen)
     return None
+
+
+def _refuse_if_slow(seconds: float, effort: Effort) -> None:
+    if seconds > effort.most_seconds:
+        raise TooSlowError(f"one of its threads would take the emulator {duration(seconds)}")
 
 
 def _stray(stray: Stray) -> Hazard:

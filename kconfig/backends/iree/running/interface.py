@@ -116,7 +116,9 @@ class Interface:
         op = maker_of(value)
         if op.name == "tensor.empty":
             return tuple(self.numbers.mixed(value.type.shape, op.operands))
-        if op.name.startswith("linalg."):  # A result has the shape of what it starts from.
+        if op.name.startswith(
+            ("linalg.", "iree_linalg_ext.")
+        ):  # A result has the shape of what it starts from.
             return self.shape_of(op.operands[value.result_number - len(op.results)])
         return self.source(value).shape
 

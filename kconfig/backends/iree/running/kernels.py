@@ -12,7 +12,7 @@ from kconfig.backends.data.elements import as_element
 from kconfig.backends.data.inputs import job_of
 from kconfig.backends.data.shapes import resolve_shapes
 from kconfig.backends.host.verdict import Attempt, RunVerdict, judge
-from kconfig.backends.iree.effort import Effort
+from kconfig.backends.iree.effort import Depth, Effort
 from kconfig.backends.iree.emulator.memory import Region
 from kconfig.backends.iree.mlir import all_named, body_of, ops_in, parse, symbol_of
 from kconfig.backends.iree.running import made_up_data
@@ -41,8 +41,8 @@ from kconfig.kernel.coverage import reaches_all_of
 from kconfig.schedule.arrays import Array
 from kconfig.schedule.structure import StructureError
 
-_MOST_REFERENCE_SECONDS = 2
-"""For a bundle's expected results, of which it keeps only a sample anyway."""
+_REFERENCE_SECONDS = {Depth.BRIEF: 1, Depth.THOROUGH: 20}
+"""Past this, numpy computes only parts of what a device has computed whole."""
 
 
 class Runner(Protocol):
@@ -144,6 +144,8 @@ class KernelRuns:
         unwritten = {
             number: mask & _differ(expected[number], earlier[number].raw())
             for number, mask in (done.unwritten or {}).items()
+            # A copy may fill only a part of its tensor, which a count of a sample cannot tell.
+            if not done.sample or done.sample.is_traced
         }
         checked = done.sample.checked if done.sample else None
         comparison = self.reference.compare(before, expected, outputs, checked)
@@ -198,7 +200,7 @@ class _Model:
         return job_of(self.computation, {}, self.shapes(interface), seed)
 
     def expected(self, job: Job, staged: Interface) -> Iterator[tuple[Place, tuple[Array, Array]]]:
-        sample = _sample_if_slow(job, _MOST_REFERENCE_SECONDS)
+        sample = _sample_if_slow(job, _REFERENCE_SECONDS[Depth.BRIEF])
         results = Expected(job, sample).results
         for number, place in self.outputs(staged).items():
             mask = sample.checked[number] if sample else np.ones(job.shapes[number], bool)
@@ -283,8 +285,10 @@ class _Executor:
         staged = self.model.stage(job, self.interface)
         inputs = self.model.found(staged, job.shapes)
         done = self.model.executed(job, staged, self.runner, self.effort)
-        if isinstance(self.runner, OnVulkan) and (limit := self.effort.whole_seconds):
-            done = replace(done, sample=_sample_if_slow(job, 4 * limit))
+        if isinstance(self.runner, OnVulkan) and (
+            limit := _REFERENCE_SECONDS.get(self.effort.depth)
+        ):
+            done = replace(done, sample=_sample_if_slow(job, limit))
         return replace(done, inputs=inputs)
 
 

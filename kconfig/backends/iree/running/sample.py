@@ -1,10 +1,12 @@
 """Chooses the workgroups that stand for a large dispatch, and finds what each of them writes."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
+from kconfig.backends.iree.emulator.conflicts import Conflicts
 from kconfig.backends.iree.emulator.dispatch import Dispatch, Observations
 from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.job import Sample
@@ -15,24 +17,32 @@ _MOST_WORKGROUPS = 16
 """The corners and the middle of a result of rank 3, and some more. Each costs the reference too."""
 LEAST_WORKGROUPS = 4
 """The first, the last, and one on each edge of a matrix, however long they take."""
+BRIEF_WORKGROUPS = 6
+_TRACING = 6
+"""Times the budget of the sample itself."""
 _CORNER_ELEMENTS = 2**14
 """In a matrix, a corner then has a whole tile of any config."""
 
 
-def run_sample(
+def run_traced_sample(
     dispatch: Dispatch,
     seconds: Callable[[int], float],
     outputs: Mapping[int, Place],
     seen: Observations,
     budget: float,
-) -> Sample:
-    """All workgroups are traced first, so an element that none of them writes shows anywhere."""
-    total = dispatch.shape.workgroups
+) -> Sample | None:
+    """All workgroups are traced first, so an element that none of them writes shows anywhere.
+
+    None if that alone would take long.
+    """
+    total, tracer = (
+        dispatch.shape.workgroups,
+        replace(dispatch, program=dispatch.program.store_addresses()),
+    )
+    if tracer.timing()(total) > _TRACING * budget:
+        return None
     conflicts = dispatch.trace_stores(seen)
-    owners = {
-        number: place.per_element(conflicts.writers(place.buffer), place.buffer.grain) - 1
-        for number, place in outputs.items()
-    }
+    owners = _owners(outputs, conflicts)
     wanted = dict.fromkeys(
         [0, total - 1, *(n for each in owners.values() for n in _landmarks(each) if n >= 0)]
     )
@@ -40,9 +50,36 @@ def run_sample(
     count = max((n for n in counts if seconds(n) <= budget), default=LEAST_WORKGROUPS)
     chosen = np.sort(list(wanted)[:count])
     dispatch.run(chosen, seen, conflicts)
-    checked = {number: np.isin(each, chosen) for number, each in owners.items()}
-    regions = [_boxes({n: each == workgroup for n, each in owners.items()}) for workgroup in chosen]
-    return Sample(len(chosen), total, list(filter(None, regions)), checked)
+    return _sample(chosen, total, owners)
+
+
+def run_brief_sample(
+    dispatch: Dispatch, outputs: Mapping[int, Place], seen: Observations
+) -> Sample:
+    """The first two, the last two, and some between. The last has every edge of the result."""
+    total, conflicts = dispatch.shape.workgroups, Conflicts()
+    chosen = np.unique([0, 1, int(total * 0.382), int(total * 0.618), total - 2, total - 1])
+    dispatch.run(chosen, seen, conflicts)
+    owners = _owners(outputs, conflicts)
+    most = {
+        n: max(int(np.count_nonzero(each == own)) for own in chosen) for n, each in owners.items()
+    }
+    too_sparse = frozenset(n for n, each in owners.items() if most[n] * total < each.size)
+    return replace(_sample(chosen, total, owners), is_traced=False, too_sparse=too_sparse)
+
+
+def _owners(outputs: Mapping[int, Place], conflicts: Conflicts) -> dict[int, Array]:
+    """Each element's workgroup, or -1."""
+    return {
+        n: p.per_element(conflicts.writers(p.buffer), p.buffer.grain) - 1
+        for n, p in outputs.items()
+    }
+
+
+def _sample(chosen: Array, total: int, owners: Mapping[int, Array]) -> Sample:
+    masks = [{n: each == workgroup for n, each in owners.items()} for workgroup in chosen]
+    checked = {number: np.any([each[number] for each in masks], axis=0) for number in owners}
+    return Sample(len(chosen), total, list(filter(None, map(_boxes, masks))), checked)
 
 
 def corners(shapes: Mapping[int, tuple[int, ...]]) -> Sample:
