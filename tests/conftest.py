@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from kconfig.backends.iree import compiler
+from kconfig.backends.iree.toolchain import has_iree
 from kconfig.backends.webgpu.adapter import find_adapter
 from kconfig.kernel.computation import CannotRunError
+from tools.checks import compiler
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -50,10 +51,7 @@ def need() -> Callable[[object, str], None]:
 
 @pytest.fixture(scope="session")
 def needs_iree(need: Callable[[object, str], None]) -> None:
-    try:
-        compiler.find_tool()
-    except compiler.IreeError as error:
-        need(False, str(error))
+    need(has_iree(), "IREE is not installed")
 
 
 @pytest.fixture(scope="session")

@@ -43,7 +43,7 @@ _MARGIN = 0.02
 _INTERRUPTED = 130
 
 
-def main() -> None:
+def main() -> list[Measured]:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--budget", type=float, default=600, metavar="SECONDS", help="(default: %(default)s)")
@@ -58,8 +58,7 @@ def main() -> None:
         print(line, file=sys.stderr, flush=True)
 
     try:
-        if not run(sys.argv[0], arguments.record, arguments.budget, say, print, arguments.device):
-            sys.exit("error: no kernel could be timed")
+        return run(sys.argv[0], arguments.record, arguments.budget, say, print, arguments.device)
     except (CannotRunError, RecordError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
@@ -85,8 +84,8 @@ def fitting_device(names: Sequence[str], card: dict[str, Any], asked: int | None
 
 def run(
     bundle: str, record: str, budget: float, say: Tell, show: Tell, device: int | None = None
-) -> bool:
-    """Whether anything is timed. Raises `CannotRunError` or `RecordError`."""
+) -> list[Measured]:
+    """Raises `RecordError`, or `CannotRunError`, also where nothing could be timed."""
     with zipfile.ZipFile(bundle) as archive:
         manifest = json.loads(archive.read(MANIFEST))
     if (release := runtime_release()) and release != manifest["release"]:
@@ -104,7 +103,9 @@ def run(
         for entry, history in zip(manifest["dispatches"], session.histories, strict=True)
     ]
     show(table(measured, manifest["situations"], names[number]))
-    return any(each.ranking for each in session.histories)
+    if not any(each.best for each in measured):
+        raise CannotRunError("no kernel could be timed")
+    return measured
 
 
 class _Session:

@@ -78,8 +78,7 @@ def _measure(
         said += notes
         with tempfile.TemporaryDirectory(prefix="kconfig-") as folder:
             (path := Path(folder, "bundle.zip")).write_bytes(data)
-            if not bundle.run(str(path), request.record, request.budget_seconds, tell, tell):
-                said.append(Diagnostic(Level.ERROR, "no kernel could be timed"))
+            bundle.run(str(path), request.record, request.budget_seconds, tell, tell)
     return said
 
 

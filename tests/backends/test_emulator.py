@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.cli.main import main as kconfig
 from kconfig.targets.table import named_target
 from kconfig.workflows.run import RunOptions
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.execution import Status, execute, steps_of
 from tools.generators import programs
 

@@ -11,7 +11,6 @@ from test_named_ops import POOLINGS, QUANTIZED
 
 from kconfig.backends.data.elements import as_element
 from kconfig.backends.data.inputs import job_of, random_array, random_job
-from kconfig.backends.iree import compiler
 from kconfig.backends.reference.comparison import compare
 from kconfig.backends.reference.evaluate import evaluate
 from kconfig.ir.op_groups import find_groups
@@ -22,6 +21,7 @@ from kconfig.ir.running.scalar_ops import SIGNATURES
 from kconfig.ir.source import Source
 from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.nest import Element
+from tools.checks import compiler
 from tools.generators.programs import maps, tensor, with_config
 
 COUNT = 64

@@ -11,25 +11,24 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-from kconfig.backends.data.shapes import resolve_shapes
-from kconfig.backends.iree import compiler
-from kconfig.backends.iree.machine_code import BuiltKernel
 from kconfig.backends.tuning.iree_builds import Builds, Toolchain
 from kconfig.backends.tuning.iree_runtime import IreeDevice
 from kconfig.backends.tuning.iree_tuner import IreeTuner
-from kconfig.backends.tuning.worker import Worker
+
+from kconfig.backends.data.shapes import resolve_shapes
+from kconfig.backends.iree.machine_code import BuiltKernel
 from kconfig.cli.main import main
 from kconfig.ir.running.computation import Binding
 from kconfig.ir.running.excerpt import excerpt, reconfigured
 from kconfig.schedule.fields import printed
 from kconfig.search.choose import shortlist
 from kconfig.search.tuning.trials import Trials
+from kconfig.standalone.worker import Worker
 from kconfig.strategies.configs import encode
 from kconfig.targets.table import named_target
 from tools.benchmarks import gpu as gpu_benchmark
 from tools.benchmarks import gpu_bundle
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.generators import programs, workload_table
 
 pytestmark = pytest.mark.usefixtures("needs_iree")

@@ -4,14 +4,13 @@ import re
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import SkipCause
 from kconfig.ir.source import Source
 from kconfig.passes import FlattenWorkgroupSize
 from kconfig.targets.table import built_through_spirv, named_target
 from kconfig.workflows.configure import process
 from kconfig.workflows.spec import tuning_spec
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.execution import Status, execute
 from tools.checks.tuning_specs import spec_flag
 from tools.generators import fusions, programs

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from kconfig.backends.tuning.worker import Worker
 from kconfig.kernel.computation import CannotRunError
+from kconfig.standalone.worker import Worker
 
 
 def device():

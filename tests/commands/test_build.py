@@ -11,16 +11,16 @@ import time
 from pathlib import Path
 
 import pytest
+from kconfig.workflows.execute import KernelVerdict
 
 import kconfig
 from kconfig.backends.iree import stages
 from kconfig.backends.iree.cache import FOLDER_VARIABLE
-from kconfig.backends.iree.compiler import compile_to, find_tool
 from kconfig.backends.iree.processes import Processes
 from kconfig.cli.main import main
 from kconfig.targets.table import named_target
 from kconfig.workflows.building import candidates, choice
-from kconfig.workflows.execute import KernelVerdict
+from tools.checks.compiler import compile_to, find_tool
 
 
 def matmul(m=64, n=64, k=64, attributes=""):

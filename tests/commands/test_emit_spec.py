@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.cli.main import main
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.source import Source
 from kconfig.targets.parse import parse_target
 from kconfig.workflows.spec import tuning_spec
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.tuning_specs import (
     check,
     configured_by_iree,

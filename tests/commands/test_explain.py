@@ -12,7 +12,8 @@ from kconfig.schedule.arrays import select
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.choose import choose, shortlist, tally
 from kconfig.search.cost import estimate_seconds
-from kconfig.search.tuning.records import Key, append, device_key, kernel_key
+from kconfig.search.tuning.keys import device_key, kernel_key
+from kconfig.standalone.records import Key, append
 from kconfig.strategies.judge import findings
 from kconfig.strategies.portable import candidates as portable
 from kconfig.targets.parse import parse_target

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.targets.table import named_target
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.execution import Status, execute
 from tools.generators import programs
 

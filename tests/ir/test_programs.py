@@ -5,11 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.cli.main import main as kconfig
 from kconfig.ir.diagnostics import Level
 from kconfig.targets.parse import parse_target
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.generators import fusions, programs
 
 PROGRAMS = Path(__file__).parents[1] / "programs"

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.decide.configure import Configure
 from kconfig.ir.iree.spec.entries import read_spec
 from kconfig.ir.reader import read
@@ -15,6 +14,7 @@ from kconfig.passes import KernelConfig, VerifyKernelConfig
 from kconfig.targets.parse import parse_target
 from kconfig.workflows.configure import process
 from kconfig.workflows.spec import tuning_spec
+from tools.checks import compiler
 from tools.checks.tuning_specs import foreseen
 from tools.generators import programs
 

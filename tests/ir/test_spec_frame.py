@@ -5,12 +5,11 @@ from functools import cache
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.source import Source
 from kconfig.targets.parse import parse_target
 from kconfig.workflows.spec import tuning_spec
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.tuning_specs import configured_by_iree, foreseen
 from tools.generators import programs
 

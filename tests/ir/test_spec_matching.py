@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.decide.state import ModuleState
 from kconfig.ir.iree.spec.conditions import matches
 from kconfig.ir.iree.spec.entries import read_spec
@@ -15,6 +14,7 @@ from kconfig.ir.reader import read
 from kconfig.ir.source import Source
 from kconfig.targets.parse import parse_target
 from kconfig.workflows.spec import tuning_spec
+from tools.checks import compiler
 from tools.checks.tuning_specs import configured_by_iree
 from tools.generators import programs
 

@@ -12,7 +12,7 @@ from kconfig.ir.diagnostics import Level
 from kconfig.ir.source import Source
 from kconfig.passes import KernelConfig
 from kconfig.schedule.schedule import Schedule
-from kconfig.search.tuning.records import Key, append
+from kconfig.standalone.records import Key, append
 from kconfig.strategies.portable.strategy import Portable
 from kconfig.targets.table import named_target
 from kconfig.workflows.configure import Processed, process

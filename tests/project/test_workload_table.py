@@ -2,10 +2,6 @@
 
 import pytest
 
-from kconfig.backends.tuning.iree_builds import Toolchain
-from kconfig.kernel.computation import CannotRunError
-from kconfig.targets.parse import parse_target
-from tools.benchmarks.gpu_bundle import write_bundle
 from tools.generators import workload_table
 
 HEADER = "name,op,type,accumulator,batch,m,n,k,transpose_b"
@@ -39,11 +35,3 @@ def test_a_table_from_a_spreadsheet_reads_as_a_clean_one(tmp_path):
 def test_a_faulty_row_is_named(tmp_path, old, new, cause):
     with pytest.raises(SystemExit, match=f"table.csv:2: error: .*{cause}"):
         table(tmp_path, f"{HEADER}\n{ROW}\n".replace(old, new))
-
-
-def test_a_bundle_without_workloads_leaves_the_old_one(tmp_path):
-    workloads = table(tmp_path, f"{HEADER}\n{ROW.replace('f16', 'bf16')}\n")
-    (bundle := tmp_path / "bundle.zip").write_text("old")
-    with pytest.raises(CannotRunError, match="no workload"):
-        write_bundle(bundle, workloads, Toolchain(parse_target("sm_80")), 1)
-    assert bundle.read_text() == "old"

@@ -10,7 +10,6 @@ from typing import Any
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.backends.iree.machine_code import BuiltKernel, kernels_in
 from kconfig.ir.diagnostics import SkipCause
 from kconfig.schedule.schedule import LaunchPlan
@@ -19,7 +18,7 @@ from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed
 from tools.benchmarks.against_iree import executables
 from tools.benchmarks.traffic import traffic
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.execution import Status, execute
 
 CASES = """argmax-vocab-gfx942 attention-1500-gfx942 attention-decode-mask-gfx942

@@ -9,13 +9,12 @@ from math import prod
 import pytest
 from nested_layouts import NestedLayout, operand_layouts
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.strategies.vector_distribute.strategy import VectorDistribute
 from kconfig.targets.intrinsics import Intrinsic
 from kconfig.targets.table import named_target, target_names
 from kconfig.targets.target import Target
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.generators import programs
 
 LAYOUT_PASS = "iree-llvmgpu-configure-tensor-layouts"

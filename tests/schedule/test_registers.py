@@ -2,11 +2,10 @@
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.targets.table import named_target
 from tools.benchmarks import against_iree
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.generators import programs
 
 F16 = "f16", "f32"

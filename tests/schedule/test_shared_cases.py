@@ -10,14 +10,13 @@ from typing import Any
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.targets.parse import parse_target
 from kconfig.targets.table import named_target, target_names
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed
-from tools.checks import compare, conformance
+from tools.checks import compare, compiler, conformance
 from tools.checks.execution import Status, execute
 from tools.generators import workload_table
 

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kconfig.backends.iree import compiler
 from kconfig.report.targets import target_json, target_text
 from kconfig.schedule.fields import parse_value
 from kconfig.targets.figures import FIELD_TYPES
@@ -25,6 +24,7 @@ from kconfig.targets.table import (
     target_names,
 )
 from kconfig.targets.target import TargetError
+from tools.checks import compiler
 
 LIMITS = [
     # Names; threads, shared bytes, subgroup sizes.

@@ -8,7 +8,7 @@ from kconfig.report.kernels import report_json
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.choose import shortlist
 from kconfig.search.cost import estimate_of
-from kconfig.search.tuning.records import kernel_key
+from kconfig.search.tuning.keys import kernel_key
 from kconfig.strategies.judge import findings
 from kconfig.targets.table import named_target
 from kconfig.workflows.configure import process

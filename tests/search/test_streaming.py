@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.search.cost.streaming import StreamingEstimate
 from kconfig.targets.table import named_target
 from tools.benchmarks.against_iree import executables
 from tools.benchmarks.traffic import traffic
-from tools.checks import compare, conformance
+from tools.checks import compare, compiler, conformance
 from tools.checks.execution import Status, execute
 from tools.generators import programs
 

@@ -10,14 +10,8 @@ from kconfig.ir.source import Source
 from kconfig.ir.stored_config import stored_schedule, stored_text
 from kconfig.passes import KernelConfig
 from kconfig.search.choose import shortlist
-from kconfig.search.tuning.records import (
-    Key,
-    RecordError,
-    append,
-    device_key,
-    kernel_key,
-    read_record,
-)
+from kconfig.search.tuning.keys import device_key, kernel_key
+from kconfig.standalone.records import Key, RecordError, append, read_record
 from kconfig.targets.table import named_target
 from kconfig.workflows.configure import process
 from tools.checks import compare
@@ -158,7 +152,7 @@ def test_two_deaths_condemn_a_candidate_but_one_and_interrupts_do_not(record):
 def test_two_processes_lose_no_line(record):
     script = """if True:
         import sys
-        from kconfig.search.tuning.records import Key, append
+        from kconfig.standalone.records import Key, append
         from kconfig.targets.table import named_target
         target, (path, name) = named_target("webgpu"), sys.argv[1:]
         print(flush=True), input()

@@ -22,7 +22,6 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from kconfig.backends.iree import compiler
 from kconfig.backends.iree.machine_code import BuiltKernel
 from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.roles import Kind
@@ -30,7 +29,7 @@ from kconfig.strategies.common.options import is_wide_product
 from kconfig.targets.parse import parse_target
 from kconfig.targets.target import Target
 from tools.benchmarks.traffic import Traffic, traffic
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.execution import in_parallel
 from tools.generators import programs
 
@@ -97,13 +96,17 @@ class Row:
     def faults(self) -> Iterator[str]:
         ours, theirs = self.ours and self.ours.kernel, self.theirs.kernel
         if not self.ours:
-            yield from ["left to IREE"] * self.has_reduction
+            if self.has_reduction:
+                yield "left to IREE"
         elif not ours:
             # A constant in a `dense_resource` stays behind in the model, for both builds.
-            yield from ["not built"] * (self.ours.failure != self.theirs.failure)
+            if self.ours.failure != self.theirs.failure:
+                yield "not built"
         elif theirs:
-            yield from ["more scratch"] * (ours.scratch_bytes > theirs.scratch_bytes)
-            yield from ["no matrix"] * (theirs.matrix_instructions > 0 == ours.matrix_instructions)
+            if (ours.scratch_bytes or 0) > (theirs.scratch_bytes or 0):
+                yield "more scratch"
+            if theirs.matrix_instructions and not ours.matrix_instructions:
+                yield "no matrix"
 
 
 def name_of(executable: str) -> str:

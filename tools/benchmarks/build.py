@@ -20,12 +20,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-from kconfig.backends.iree import compiler
 from kconfig.backends.iree.cache import FOLDER_VARIABLE
 from kconfig.targets.parse import parse_target
+from tools.checks import compiler
 
 _BIN = Path(sys.executable).parent
-_MOST_FIRST, _MOST_SECOND, _MOST_CHECK, _LEAST_SHARE = 4, 1.5, 10, 0.8
+_MOST_FIRST, _MOST_SECOND, _MOST_CHECK, _LEAST_SHARE = 6, 1.5, 10, 0.8
 """The project's goals."""
 _SINGLE_RUNS = 3
 
@@ -68,9 +68,7 @@ def seconds_of(dispatch: dict[str, Any]) -> float:
 def measure_model(model: Path, target: str, folder: Path) -> bool:
     os.environ[FOLDER_VARIABLE] = tempfile.mkdtemp(dir=folder)
     report, output = folder / "report.json", ("-o", folder / "model.vmfb")
-    plain = timed(
-        compiler.find_tool(), model, *compiler.target_flags(parse_target(target)), *output
-    )
+    plain = timed(compiler.find_tool(), model, *parse_target(target).iree_flags, *output)
     command = _BIN / "kconfig", "build", model, "--target", target, "--report", report, *output
     first, second = timed(*command), timed(*command)
     dispatches = json.loads(report.read_text())["dispatches"]

@@ -1,24 +1,21 @@
 """The memory sectors that one executable moves, by the emulator's count."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from kconfig.backends.iree.emulator.built import Built, parse, symbol_of
-from kconfig.backends.iree.emulator.dispatch import Dispatch
-from kconfig.backends.iree.emulator.launch_values import LaunchValues
-from kconfig.backends.iree.emulator.memory import Buffer, Region
-from kconfig.backends.iree.emulator.numbers import scalar_of, walk
-from kconfig.backends.iree.emulator.program import Space
+from kconfig.backends.iree.executables import executables_in
+from kconfig.backends.iree.mlir import all_named, parse
+from kconfig.backends.iree.running.emulated import Emulated
+from kconfig.backends.iree.running.interface import Interface
+from kconfig.backends.iree.running.survey import made_up_launch
 from kconfig.targets.target import Target
+from tools.checks import compiler
 
 DYNAMIC_SIZE = 1000
 """Near what the cost model assumes, but no multiple of a large tile."""
 _SAMPLE = 5
 """Workgroups, evenly spaced over the grid."""
-_BINDING_BYTES = 2**31
-"""Holds any model's weights. Its pages are zeros that cost nothing until they are used."""
 
 
 @dataclass(frozen=True)
@@ -36,28 +33,17 @@ class Traffic:
         )
 
 
-def on_zeros(executable: str, target: Target, size: int = DYNAMIC_SIZE) -> tuple[Dispatch, int]:
-    """The executable's launch with a buffer of zeros for each binding, and its banks."""
-    module = parse(executable)
-    function = next(op for op in walk(module) if op.name == "func.func")
-    variant = function.parent.parent
-    path = [symbol_of(op) for op in (variant.parent, variant, function)]
-    values = LaunchValues(module, function, path, size, lambda value: scalar_of(value).of(0))
-    layout = re.findall(r"#hal\.pipeline\.layout<(?:constants = (\d+), )?(.*?)\]", executable)[0]
-    regions = [
-        Region(Space.GLOBAL, Buffer("", _BINDING_BYTES, poisoned=False), 0, _BINDING_BYTES)
-        for _ in range(layout[1].count(".binding<"))
-    ]
-    constants = [values.constants.get(ordinal, 0) for ordinal in range(int(layout[0] or 0))]
-    built = Built(executable, target, "--compile-from=executable-sources")
-    return built.dispatch(path, values.workload, [*regions, *constants]), built.banks
-
-
 def traffic(executable: str, target: Target) -> Traffic:
-    dispatch, banks = on_zeros(executable, target)
+    """On buffers of zeros."""
+    function = all_named(parse(executable), "func.func")[0]
+    interface = Interface(function, made_up_launch(function, DYNAMIC_SIZE)).allocate()
+    start = "--compile-from=executable-sources"
+    translated = compiler.compile_to("executable-targets", executable, target, start)
+    emulated = Emulated(executables_in(translated)[0].text, target.arch)
+    dispatch = emulated.dispatch(interface)
     total = dispatch.shape.workgroups
     sample = np.unique((np.arange(_SAMPLE) * 2 + 1) * total // (2 * _SAMPLE))
     with np.errstate(all="ignore"):
-        counts = dispatch.count(sample, banks)
+        counts = dispatch.count(sample, emulated.banks)
     sectors = (counts.loaded_sectors + counts.stored_sectors) * total // len(sample)
     return Traffic(sectors, total, total * dispatch.shape.subgroups)

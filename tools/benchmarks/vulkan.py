@@ -20,12 +20,11 @@ from typing import Any
 
 import numpy as np
 
-from kconfig.backends.iree import compiler
-from kconfig.backends.tuning.iree_runtime import to_host
 from kconfig.schedule.arrays import Array
 from kconfig.targets.parse import parse_target
 from kconfig.targets.table import built_through_spirv, software_device
 from kconfig.targets.target import Target
+from tools.checks import compiler
 from tools.generators import onnx_models
 
 _TOLERANCE = 1e-3
@@ -55,7 +54,7 @@ def caller(config: Any, module: Path, inputs: Sequence[Array]) -> Callable[[], A
     name = next(each for each in loaded.function_names if "$" not in each and each[0] != "_")
     function = runtime.load_vm_module(loaded, config)[name]
     arguments = [runtime.asdevicearray(config.device, array) for array in inputs]
-    return lambda: to_host(function(*arguments))
+    return lambda: np.asarray(function(*arguments).to_host())
 
 
 def race(model: Path, inputs: dict[str, Array], modules: dict[str, Path], rounds: int) -> bool:

@@ -3,11 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from kconfig.backends.iree import compiler
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed
-from tools.checks import compare
+from tools.checks import compare, compiler
 
 
 def stated(program: str, target: Target) -> LaunchPlan | None:

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, field
 from math import prod
 
-from kconfig.backends.iree import compiler
 from kconfig.backends.iree.machine_code import BuiltKernel
 from kconfig.decide.state import Status
 from kconfig.ir.diagnostics import Level
@@ -13,6 +12,7 @@ from kconfig.passes import KernelConfig, VerifyKernelConfig
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed, process
+from tools.checks import compiler
 
 FROM_DISPATCHES = "--compile-from=executable-sources"
 

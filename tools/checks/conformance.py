@@ -2,7 +2,7 @@
 
 python -m tools.checks.conformance workloads TABLE.csv [--targets gfx942 sm_80] [--split-form]
 python -m tools.checks.conformance files MODEL.mlir ...
-python -m tools.checks.conformance random FIRST_SEED COUNT [--cache FOLDER]
+python -m tools.checks.conformance random FIRST_SEED COUNT
 """
 
 import argparse
@@ -13,13 +13,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import IreeStage, Level
 from kconfig.kernel.roles import Kind
 from kconfig.targets.parse import parse_target
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.execution import (
     Executed,
     Status,
@@ -70,7 +69,7 @@ def check_file(path: Path, target: Target) -> Line:
     faults = _second_run(result, target)
     if flags:
         check = compare.check_with_iree(result, target, *flags)
-        spilling = sum(kernel.scratch_bytes > 0 for kernel in check.built)
+        spilling = sum(bool(kernel.scratch_bytes) for kernel in check.built)
         line += f", {len(check.built)} kernels built, {spilling} spill"
         executed = execute_each(result.text, target)
         line += f", executed {dict(Counter(str(each.status) for each in executed))}"
@@ -99,7 +98,7 @@ def _advises(result: Processed, stage: IreeStage) -> bool:
     return any(each.stage is stage for each in result.diagnostics)
 
 
-def check_random(seed: int, cache: Path | None = None) -> Line:
+def check_random(seed: int) -> Line:
     title, text, target = random_programs.draw(seed)
     line, size = f"{seed} {target.name} {title}", dynamic_size(seed)
     try:
@@ -113,11 +112,11 @@ def check_random(seed: int, cache: Path | None = None) -> Line:
     if main_ops or not compare.configured_plans(result):
         reason = next((each.reason for each in (*main_ops, *skipped)), "no kernel")
         return f"{line} (skipped: {reason})", []
-    executed = execute(result.text, target, size, cache)
+    executed = execute(result.text, target, size)
     if executed.status is Status.NOT_RUN:
         return f"{line} (built, but not executed: {executed.detail})", []
     if executed.status is not Status.RIGHT:
-        line += f" (with IREE's own config: {execute(text, target, size, cache).status})"
+        line += f" (with IREE's own config: {execute(text, target, size).status})"
     return line, _faults([executed])
 
 
@@ -164,7 +163,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("inputs", nargs="+")
     parser.add_argument("--targets", nargs="+", type=parse_target)
     parser.add_argument("--split-form", action="store_true", help="configure with flat=false")
-    parser.add_argument("--cache", type=Path, help="keeps the executions from run to run")
     arguments = parser.parse_args(argv)
     jobs: list[Callable[[], Line]]
     if arguments.what == "workloads":
@@ -176,9 +174,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         ]
     elif arguments.what == "random":
         first, count = map(int, arguments.inputs)
-        jobs = [
-            partial(check_random, seed, arguments.cache) for seed in range(first, first + count)
-        ]
+        jobs = [partial(check_random, seed) for seed in range(first, first + count)]
     else:
         targets = arguments.targets or [parse_target("gfx942")]
         jobs = [

@@ -1,6 +1,6 @@
 """Draws random configs, and compares the verifier's verdict on each with IREE's executed code.
 
-python -m tools.checks.differential [--first 0] [--count 1000] [--cache FOLDER] [--show SEED]
+python -m tools.checks.differential [--first 0] [--count 1000] [--show SEED]
 """
 
 import argparse
@@ -9,15 +9,12 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.schedule.rules import ALL_RULES, Ground
 from kconfig.targets.table import named_target
 from kconfig.targets.target import Target
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.execution import Executed, Status, dynamic_size, execute, in_parallel
 from tools.generators.random_configs import Sample, draw
 
@@ -50,16 +47,16 @@ class Row:
         return {_GROUNDS[name] for name in self.errors}
 
 
-def judge(seed: int, cache: Path | None = None) -> Row:
+def judge(seed: int) -> Row:
     sample = draw(seed)
     target = named_target(sample.target)
     result = compare.verify(sample.text, target)
     errors, warnings = (compare.rules_in(result, level) for level in (Level.ERROR, Level.WARNING))
     executed = is_exact = None
     if not {_GROUNDS[name] for name in errors} & {Ground.DEVICE, Ground.MALFORMED}:
-        executed = execute(sample.text, target, dynamic_size(seed), cache)
+        executed = execute(sample.text, target, dynamic_size(seed))
         if executed.status is Status.RIGHT and {_GROUNDS[n] for n in errors} & _ABOUT_RESULTS:
-            executed = _looked_at_again(sample, target, cache) or executed
+            executed = _looked_at_again(sample, target) or executed
         plan = next((outcome.plan for outcome in result.outcomes if outcome.plan), None)
         is_claimed = (
             target.family.has_assembly
@@ -72,12 +69,12 @@ def judge(seed: int, cache: Path | None = None) -> Row:
     return Row(sample, errors, warnings, executed, is_exact)
 
 
-def _looked_at_again(sample: Sample, target: Target, cache: Path | None) -> Executed | None:
+def _looked_at_again(sample: Sample, target: Target) -> Executed | None:
     """A refused config seems right if IREE has dropped it, or if a size hides its fault."""
     used = compiler.compile_to("executable-configurations", sample.text, target)
     if re.findall(_TILE, sample.text)[0] not in re.findall(_TILE, used):
         return Executed(Status.NOT_RUN, "IREE drops the config")
-    return execute(sample.text, target, _RAGGED_SIZE, cache) if "?" in sample.text else None
+    return execute(sample.text, target, _RAGGED_SIZE) if "?" in sample.text else None
 
 
 def summarise(rows: list[Row]) -> bool:
@@ -132,7 +129,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000)
-    parser.add_argument("--cache", type=Path, help="keeps the executions from run to run")
     parser.add_argument("--show", type=int, metavar="SEED", help="print one program and stop")
     arguments = parser.parse_args(argv)
     if arguments.show is not None:
@@ -140,7 +136,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"// --target {sample.target}\n{sample.text}")
         return 0
     seeds = range(arguments.first, arguments.first + arguments.count)
-    rows = list(in_parallel(partial(judge, cache=arguments.cache), seeds))
+    rows = list(in_parallel(judge, seeds))
     return 0 if summarise(rows) else 1
 
 

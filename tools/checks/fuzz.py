@@ -22,7 +22,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
-from kconfig.backends.iree.compiler import find_tool
 from kconfig.ir.diagnostics import InputError
 from kconfig.ir.source import Source, encode
 from kconfig.passes import FlattenWorkgroupSize, KconfigPass, KernelConfig, VerifyKernelConfig
@@ -33,6 +32,7 @@ from kconfig.targets.table import find_target, named_target
 from kconfig.targets.target import TargetError
 from kconfig.workflows.configure import process
 from tools.checks import compare
+from tools.checks.compiler import find_tool
 from tools.generators import random_programs
 from tools.generators.mutations import mutate
 

@@ -66,7 +66,7 @@ def _check(model: Path, target: Target, lines: list[int] | None) -> bool:
 def _verdict(computation: Computation, plan: LaunchPlan) -> tuple[bool, str]:
     executor = Scheduled(WgpuBackend(plan.target), plan)
     try:
-        attempt = judge(random_job(computation), executor, lambda: executor, 0, False).decisive
+        attempt = judge(random_job(computation), executor, 0, is_users=False).decisive
     except CannotRunError as error:
         return False, f"FAILS: {error}"
     if attempt.is_wrong:

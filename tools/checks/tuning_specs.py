@@ -14,7 +14,6 @@ from functools import partial
 from math import prod
 from pathlib import Path
 
-from kconfig.backends.iree import compiler
 from kconfig.decide.state import Status
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.iree.spec.payload import PRODUCTS
@@ -24,7 +23,7 @@ from kconfig.targets.parse import parse_target
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed, process
 from kconfig.workflows.spec import tuning_spec
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.generators import workload_table
 
 _MODEL_SECONDS = 1800

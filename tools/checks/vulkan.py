@@ -14,12 +14,11 @@ from itertools import count, islice
 from pathlib import Path
 from random import Random
 
-from kconfig.backends.iree import compiler
 from kconfig.ir.diagnostics import Level
 from kconfig.targets.parse import parse_target
 from kconfig.targets.table import built_through_spirv
 from kconfig.targets.target import Target
-from tools.checks import compare
+from tools.checks import compare, compiler
 from tools.checks.execution import Status, dynamic_size, execute
 from tools.generators import programs, spirv_configs
 

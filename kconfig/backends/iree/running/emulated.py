@@ -49,16 +49,16 @@ class Emulated:
         self.name = f"the emulator, in IREE's code for {arch}"
         self._arch, self._module = arch, parse(translated)
         stated = re.search(r"workgroup_memory_bank_count = (\d+)", translated)
-        self._banks = int(stated[1]) if stated else _USUAL_BANKS
+        self.banks = int(stated[1]) if stated else _USUAL_BANKS
         self._programs: dict[str, Program] = {}
 
     def run(self, interface: Interface, outputs: Mapping[int, Place], effort: Effort) -> Execution:
         """The results stay in the interface's buffers. The time says nothing about a GPU."""
         start = time.perf_counter()
-        seen = Observations(counts=Counts() if effort.counts else None, banks=self._banks)
+        seen = Observations(counts=Counts() if effort.counts else None, banks=self.banks)
         try:
             with np.errstate(all="ignore"):
-                sample = _run(self._dispatch(interface), interface, outputs, seen, effort)
+                sample = _run(self.dispatch(interface), interface, outputs, seen, effort)
         except KernelFault as fault:
             hazards = [Hazard(str(fault))]
             return Execution({}, time.perf_counter() - start, backend=self.name, hazards=hazards)
@@ -77,7 +77,7 @@ class Emulated:
             counts=seen.counts,
         )
 
-    def _dispatch(self, interface: Interface) -> Dispatch:
+    def dispatch(self, interface: Interface) -> Dispatch:
         launch = interface.launch
         export = export_for(self._module, launch)
         name, stated = symbol_of(export), export.attributes
