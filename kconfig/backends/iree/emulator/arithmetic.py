@@ -9,17 +9,18 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
-from kconfig.backends.iree.emulator.scalars import Scalar, to_bytes, unpacked
+from kconfig.backends.iree.emulator.scalars import Scalar, converted, to_bytes, unpacked
 from kconfig.schedule.arrays import Array
 
 Function = Callable[..., Any]
 
 
 def _quotient(x: Array, y: Array) -> Array:
-    """Rounds toward zero."""
-    return np.asarray((x - np.fmod(x, y)) // y)
+    """Rounds toward zero. numpy's `//` is eight times as fast as its remainders."""
+    return np.asarray(x // y if min(x.min(), y.min()) >= 0 else (x - np.fmod(x, y)) // y)
 
 
 def _round_half_away(x: Array) -> Array:
@@ -68,7 +69,7 @@ _ON_UNSIGNED: dict[str, Function] = {
     "sub": np.subtract,
     "mul": np.multiply,
     "udiv": np.floor_divide,
-    "urem": np.remainder,
+    "urem": lambda x, y: x - x // y * y,
     "shl": np.left_shift,
     "lshr": np.right_shift,
     "umax": np.maximum,
@@ -77,7 +78,7 @@ _ON_UNSIGNED: dict[str, Function] = {
 _ON_BITS: dict[str, Function] = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
 _ON_SIGNED: dict[str, Function] = {
     "sdiv": _quotient,
-    "srem": np.fmod,
+    "srem": lambda x, y: x - _quotient(x, y) * y,
     "ashr": np.right_shift,
     "smax": np.maximum,
     "smin": np.minimum,
@@ -100,6 +101,8 @@ FLOAT_PREDICATES = (
 CASTS = frozenset(
     ("zext", "sext", "trunc", "fpext", "fptrunc", "fptosi", "fptoui", "sitofp", "uitofp")
 )
+CLASSES = {"isnan": 0x003, "isinf": 0x204, "isfinite": 0x1F8}
+"""As masks for `llvm.is.fpclass`."""
 _LIBRARY_CALL = re.compile(r"__ocml_(\w+)_f(?:16|32|64)|__nv_(?:fast_)?(\w+)")
 
 
@@ -108,9 +111,11 @@ def library_function(symbol: str) -> str | None:
     if not (match := _LIBRARY_CALL.fullmatch(symbol)):
         return None
     name = match[1] or match[2]
-    known = (*_ON_FLOATS, *_IN_DOUBLE, *_POWERS_BY_INTEGERS)
-    # libdevice names the f32 form of a function with a final f.
-    return next((each for each in (name, name.removesuffix("f")) if each in known), None)
+    name = {"llabs": "abs", "finitef": "isfinite", "isfinited": "isfinite"}.get(name, name)
+    known = (*_ON_FLOATS, *_IN_DOUBLE, *_POWERS_BY_INTEGERS, *CLASSES, "abs")
+    # libdevice names the f32 form of a function with a final f, and some of f64 with a d.
+    spellings = name, name.removesuffix("f"), name.removesuffix("d")
+    return next((each for each in spellings if each in known), None)
 
 
 @cache
@@ -121,7 +126,7 @@ def operation(name: str, scalar: Scalar) -> Function | None:
     if name in _POWERS_BY_INTEGERS:
         return lambda x, n: np.power(x.astype(float), n.view(f"i{n.itemsize}")).astype(x.dtype)
     if precise := _IN_DOUBLE.get(name):
-        return lambda *xs: precise(*(x.astype(float) for x in xs)).astype(scalar.dtype)
+        return lambda *xs: precise(*(converted(x, float) for x in xs)).astype(scalar.dtype)
     return _ON_FLOATS.get(name)
 
 
@@ -163,13 +168,27 @@ def comparison(predicate: str, scalar: Scalar) -> Function:
 
 
 @cache
+def class_test(mask: int, result: Scalar) -> Function:
+    """Bits 0 and 1 are the NaNs. From 2 to 9 the classes run from -inf to +inf."""
+
+    def test(x: Array) -> Array:
+        least = float(ml_dtypes.finfo(x.dtype).smallest_normal)  # type: ignore[no-untyped-call]
+        size = np.abs(converted(x, float))
+        rank = (size > 0).astype(int) + (size >= least) + (size == np.inf)
+        bit = np.where(np.isnan(size), 1, np.where(np.signbit(x), 5 - rank, 6 + rank))
+        return result.wrapped(mask >> bit & 1)
+
+    return test
+
+
+@cache
 def cast(name: str, source: Scalar, result: Scalar) -> Function:
     def convert(values: Array) -> Array:
         if name in ("sext", "sitofp"):
             values = source.signed(values)
         elif name in ("fptosi", "fptoui"):
             values = values.astype(float).astype(np.int64 if name == "fptosi" else np.uint64)
-        return values.astype(result.dtype) if result.is_float else result.wrapped(values)
+        return converted(values, result.dtype) if result.is_float else result.wrapped(values)
 
     return convert
 

@@ -53,8 +53,8 @@ class AccessCounter:
     subgroup_size: int
     banks: int
 
-    def see(self, access: MemoryAccess) -> None:
-        if access.is_store and access.data is None:
+    def see(self, access: MemoryAccess, data: Array | None) -> None:
+        if access.is_store and data is None:
             return  # An asynchronous store counts when it lands.
         subgroups, counts = access.threads // self.subgroup_size, self.counts
         issues = 1 + int(np.count_nonzero(np.diff(subgroups)))

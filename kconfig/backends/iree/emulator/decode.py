@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, reduce
 from itertools import repeat
 from typing import Any
@@ -38,9 +39,13 @@ _NO_EFFECT = frozenset(
 _SAME_BITS = frozenset(("llvm.freeze", "llvm.addrspacecast"))
 _RESOURCE = re.compile(r': "0x[0-9A-F]{8}([0-9A-F]*)"')
 """Its first four bytes state its alignment."""
-_MOST_PRIVATE_BYTES = 2**32
-_UNBOUNDED_ARRAY_BYTES = 1024
-"""IREE gives a larger size to a few registers' worth whose bound it lost, and LLVM removes it."""
+_MOST_PRIVATE_BYTES = {"nvidia": 2**19, "amd": 2**21}
+"""Of a thread. From CUDA's table of compute capabilities, and LLVM's limit for RDNA 4."""
+_REMOVED_ARRAY_BYTES = 1024
+"""For an array that LLVM turns into a few registers. A store beyond that shows as a stray."""
+_SHARED_GRANULE_BYTES = 128
+"""NVIDIA grants shared memory in such steps (cuda_occupancy.h), and traps outside it. IREE puts
+all arrays there into one of dynamic size. AMD gives zero or a neighbour's data."""
 _DYNAMIC_INDEX = -(2**31)
 """In a `getelementptr`'s list of constants, it stands for the next operand."""
 _NEUTRAL = {
@@ -59,7 +64,18 @@ _NEUTRAL = {
 def decode(function: Any, arch: str, dynamic_shared_bytes: int) -> Program:
     """Raises `UnknownOpError`."""
     with np.errstate(all="ignore"):
-        return _Decoder(function, arch, dynamic_shared_bytes).program().without_dead_code()
+        program = _Decoder(function, arch, dynamic_shared_bytes).program().without_dead_code()
+    # IREE sizes an array by the upper bound of a dynamic size, which may be 2^53. For AMD, LLVM
+    # refuses a kernel in which one is left; for NVIDIA nothing does before the launch.
+    is_nvidia = transfers.is_nvidia(arch)
+    most = _MOST_PRIVATE_BYTES["nvidia" if is_nvidia else "amd"]
+    for register, array in program.allocations.items():
+        if array.space is Space.PRIVATE and array.size > most:
+            if is_nvidia and program.needs_memory_for(register):
+                program.allocations[register] = replace(array, is_too_large=True)
+            else:
+                program.allocations[register] = replace(array, size=_REMOVED_ARRAY_BYTES)
+    return program
 
 
 class _Decoder:
@@ -93,6 +109,7 @@ class _Decoder:
             "llvm.select": lambda op: self._each(np.where, op.operands),
             "llvm.icmp": self._compare,
             "llvm.fcmp": self._compare,
+            "llvm.intr.uadd.with.overflow": self._add_with_carry,
             "llvm.intr.stepvector": self._steps,
             **transfers.HANDLERS,
         }
@@ -101,13 +118,15 @@ class _Decoder:
         sources = list(self._function.regions[0].blocks)
         numbers = {source: number for number, source in enumerate(sources)}
         blocks = [Block(self._parameters(source)) for source in sources]
-        for source, block in zip(sources, blocks, strict=True):
-            self._builder.start(block)
-            *body, last = (each.operation for each in source.operations)
+        bodies = [[each.operation for each in source.operations] for source in sources]
+        targets = [[numbers[target] for target in body[-1].successors] for body in bodies]
+        latches = {to: at for at, each in enumerate(targets) for to in each if to <= at}
+        for at, (block, (*body, last)) in enumerate(zip(blocks, bodies, strict=True)):
+            self._builder.start(block, sum(first <= at <= end for first, end in latches.items()))
             for op in body:
                 if op.name not in _NO_EFFECT:
                     self._decode(op)
-            self._end(block, last, [numbers[target] for target in last.successors])
+            self._end(block, last, targets[at])
         return Program(blocks, self._builder.constants, self._builder.allocations)
 
     def _parameters(self, block: Any) -> Registers:
@@ -156,6 +175,8 @@ class _Decoder:
             return self._each(arithmetic.cast(name, op.types[0], op.result_types[0]), op.operands)
         if op.name == "llvm.call":
             name = arithmetic.library_function(op.attribute("callee")) or ""
+        if mask := op.attribute("bit") if name == "fpclass" else arithmetic.CLASSES.get(name):
+            return self._each(arithmetic.class_test(mask, op.result_types[0]), op.operands)
         if op.operands and op.result_types and arithmetic.operation(name, op.result_types[0]):
             return self._apply(op, name, op.operands)
         return decode_vendor_op(op)
@@ -170,6 +191,10 @@ class _Decoder:
 
     def _each(self, function: arithmetic.Function, operands: Sequence[Registers]) -> list[int]:
         return [self._builder.one(function, *inputs) for inputs in _side_by_side(operands)]
+
+    def _add_with_carry(self, op: Operation) -> Sequence[int]:
+        sums = tuple(self._apply(op, "add", op.operands))
+        return *sums, *self._each(np.less, [sums, op.operands[0]])
 
     def _compare(self, op: Operation) -> Sequence[int]:
         scalar = op.types[0]
@@ -201,7 +226,10 @@ class _Decoder:
             attributes = symbol.attributes
             kind = attributes["global_type"].value
             if transfers.space_of(op.result_types[0]) is Space.SHARED:
-                array = Allocation(Space.SHARED, stride_of(kind) or self._dynamic_shared_bytes)
+                size = stride_of(kind) or self._dynamic_shared_bytes
+                granted = -(-size // _SHARED_GRANULE_BYTES) * _SHARED_GRANULE_BYTES
+                traps = transfers.is_nvidia(self._arch) and not stride_of(kind)
+                array = Allocation(Space.SHARED, size, trap_after=granted if traps else None)
             elif "value" in attributes:
                 table = _table(symbol)
                 array = Allocation(Space.GLOBAL, table.size, table)
@@ -214,7 +242,6 @@ class _Decoder:
         if (count := self._builder.number(op.operands[0][0])) is None:
             raise UnknownOpError("private arrays of dynamic size")
         size = count * stride_of(op.attribute("elem_type"))
-        size = size if size <= _MOST_PRIVATE_BYTES else _UNBOUNDED_ARRAY_BYTES
         return [self._builder.allocate(Allocation(Space.PRIVATE, size))]
 
     def _element_pointer(self, op: Operation) -> Sequence[int]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import starmap, zip_longest
+from itertools import zip_longest
 
 import numpy as np
 
+from kconfig.backends.iree.emulator.access import MemoryAccess
 from kconfig.backends.iree.emulator.conflicts import Conflict, Conflicts, Watch
 from kconfig.backends.iree.emulator.counts import AccessCounter, Counts
 from kconfig.backends.iree.emulator.memory import Buffer, Region, Stray
 from kconfig.backends.iree.emulator.program import Program, Space, ValueKind
+from kconfig.backends.iree.emulator.scalars import POISON_BYTE
 from kconfig.backends.iree.emulator.threads import Shape, Threads, shared_buffers
 from kconfig.backends.reference.work import refuse_if_longer
 from kconfig.schedule.arrays import Array
@@ -17,22 +19,20 @@ from kconfig.schedule.arrays import Array
 _BATCH_THREADS = 8192
 """Enough to hide numpy's cost for each call, and few enough for registers to stay in the cache."""
 _MOST_PRIVATE_BYTES = 2**28
-# Round figures for one core, from matmuls, attention and norms.
-_SECONDS_PER_CALL = {
-    ValueKind.LOAD: 3e-5,
-    ValueKind.STORE: 8e-5,
-    ValueKind.MATRIX: 4e-5,
-    ValueKind.LANE: 2e-5,
+# Round figures for one core.
+_SECONDS: dict[tuple[ValueKind, Space | None], tuple[float, float]] = {
+    (ValueKind.LOAD, Space.GLOBAL): (3e-5, 1e-8),
+    (ValueKind.LOAD, Space.SHARED): (3e-5, 1e-8),
+    (ValueKind.LOAD, Space.PRIVATE): (3e-5, 1e-8),
+    (ValueKind.STORE, Space.GLOBAL): (3e-5, 1e-8),
+    (ValueKind.STORE, Space.SHARED): (3e-5, 1e-8),
+    (ValueKind.STORE, Space.PRIVATE): (3e-5, 1e-8),
+    (ValueKind.MATRIX, None): (3e-5, 1e-8),
+    (ValueKind.LANE, None): (3e-5, 1e-8),
 }
-_SECONDS_PER_THREAD = {
-    ValueKind.LOAD: 3e-8,
-    ValueKind.STORE: 1e-7,
-    ValueKind.MATRIX: 6e-8,
-    ValueKind.LANE: 2e-8,
-}
-_OTHER_SECONDS_PER_CALL, _OTHER_SECONDS_PER_THREAD = 2e-6, 2e-9
-WHOLE_SECONDS = 5.0
-"""A dispatch that is estimated to take longer is sampled."""
+"""Of an instruction: for each batch, and for each thread."""
+_OTHER_SECONDS = 2e-6, 1e-9
+_SECONDS_PER_BATCH, _SECONDS_PER_BLOCK = 3e-4, 1e-5
 
 
 @dataclass(frozen=True)
@@ -55,63 +55,123 @@ class Observations:
 
 
 @dataclass(frozen=True)
+class _Variant:
+    """One of the ways in which a GPU may run the same code."""
+
+    in_turns: bool = False
+    """Whether each subgroup runs alone up to its next barrier."""
+    backward: bool = False
+    junk_byte: int = POISON_BYTE
+
+
+_OTHER_ORDERS = _Variant(backward=True), _Variant(True, backward=True), _Variant(in_turns=True)
+"""The cheapest first."""
+_OTHER_JUNK = _Variant(junk_byte=0x7B), _Variant(junk_byte=0xFB)
+"""Huge floats of either sign, since a maximum or a comparison may pass over poison's NaN."""
+_PAGE_BYTES = 2**16
+_FEW_PAGES = 64
+"""Up to so many are saved without asking which of them a store touches."""
+_Pages = dict[tuple[Buffer, int], Array]
+
+
+class _Snapshot:
+    """What global memory held before a launch. A page is copied before the first store to it."""
+
+    def __init__(self) -> None:
+        self._saved: _Pages = {}
+
+    def see(self, access: MemoryAccess, data: Array | None) -> None:
+        if access.is_store and access.region.space is Space.GLOBAL:
+            buffer, addresses = access.region.buffer, access.addresses
+            first = int(addresses.min()) // _PAGE_BYTES
+            pages = [*range(first, (int(addresses.max()) + access.size - 1) // _PAGE_BYTES + 1)]
+            if len(pages) > _FEW_PAGES:
+                ends = np.concatenate([addresses, addresses + access.size - 1]) // _PAGE_BYTES
+                pages = (np.flatnonzero(np.bincount(ends - first)) + first).tolist()
+            for key in {(buffer, page) for page in pages} - self._saved.keys():
+                self._saved[key] = _page(*key).copy()
+
+    def now(self) -> _Pages:
+        return {key: _page(*key).copy() for key in self._saved}
+
+    def restore(self, pages: _Pages) -> None:
+        """To a state that `now` gave. Without any pages, that is the start."""
+        for key, page in (self._saved | pages).items():
+            _page(*key)[:] = page
+
+    def differences(self, pages: _Pages) -> dict[Buffer, Array]:
+        """Masks of the bytes that are not as in such a state."""
+        masks: dict[Buffer, Array] = {}
+        for (buffer, number), page in (self._saved | pages).items():
+            if (differs := _page(buffer, number) != page).any():
+                if buffer not in masks:
+                    masks[buffer] = np.zeros(len(buffer.bytes), bool)
+                masks[buffer][number * _PAGE_BYTES :][:_PAGE_BYTES] = differs
+        return masks
+
+
+def _page(buffer: Buffer, number: int) -> Array:
+    return buffer.bytes[number * _PAGE_BYTES :][:_PAGE_BYTES]
+
+
+@dataclass(frozen=True)
 class Dispatch:
     program: Program
     shape: Shape
     arguments: Sequence[Region | int]
     """The bindings, then the constants."""
 
-    @property
-    def written_buffers(self) -> list[Buffer]:
-        regions = (each for each in self.arguments if isinstance(each, Region))
-        return list(dict.fromkeys(region.buffer for region in regions if region.writable))
-
     def timing(self) -> Callable[[int], float]:
-        """Estimates the seconds for so many workgroups. Raises `EndlessLoopError`."""
+        """Estimates the seconds for so many workgroups, however long their loops are. Raises
+        `KernelFault`, as all methods do that execute the program."""
         first = replace(self, program=self.program.control_flow())._threads(np.zeros(1, int), [])
-        for _ in first.run():
-            pass
-        per_batch = per_workgroup = 0.0
+        first.skips_trips = True
+        _finish(first)
+        per_batch, per_workgroup = _SECONDS_PER_BATCH, 0.0
         for block, visits in first.visits.items():
-            for kind, count in self.program.kinds[block].items():
-                per_batch += visits * count * _SECONDS_PER_CALL.get(kind, _OTHER_SECONDS_PER_CALL)
-                each = _SECONDS_PER_THREAD.get(kind, _OTHER_SECONDS_PER_THREAD)
-                per_workgroup += visits * count * each * first.count
+            per_batch += visits * _SECONDS_PER_BLOCK
+            for each in self.program.blocks[block].instructions:
+                per_call, per_thread = _SECONDS.get((each.kind, each.space), _OTHER_SECONDS)
+                per_batch += visits * per_call
+                per_workgroup += visits * per_thread * first.count
         return lambda count: -(-count // self._batch) * per_batch + count * per_workgroup
 
     def trace_stores(self, seen: Observations) -> Conflicts:
         """Fills in who writes each byte, for all workgroups, without computing what they write."""
-        tracer, conflicts = replace(self, program=self.program.store_addresses()), Conflicts()
+        tracer, conflicts = replace(self, program=self.program.store_addresses()), self._conflicts()
         refuse_if_longer(tracer.timing()(self.shape.workgroups))
         for batch in tracer._batches(np.arange(self.shape.workgroups)):
             threads = tracer._threads(batch, seen.strays)
             threads.memory.observers.append(Watch(threads, conflicts, within_workgroups=False))
-            for _ in threads.run():
-                pass
+            _finish(threads)
         return conflicts
 
     def run(
         self, workgroups: Array, seen: Observations, conflicts: Conflicts | None = None
-    ) -> None:
-        before = {buffer: buffer.copy() for buffer in self.written_buffers}
-        conflicts = conflicts or Conflicts()
+    ) -> Conflicts:
+        before, conflicts = _Snapshot(), conflicts or self._conflicts()
+        junk_loads: dict[int, Stray] = {}
         for batch in self._batches(workgroups):
             threads = self._threads(batch, seen.strays)
-            threads.memory.observers.append(watch := Watch(threads, conflicts))
+            threads.memory.observers += [before, watch := Watch(threads, conflicts)]
             if seen.counts:
                 threads.memory.observers.append(
                     AccessCounter(seen.counts, threads.width, seen.banks)
                 )
-            for _ in threads.run():
-                watch.at_barrier()
+            with np.errstate(all="ignore"):
+                for _ in threads.run():
+                    watch.at_barrier()
             watch.settle()
+            junk_loads |= threads.memory.junk_loads
             if seen.counts:
                 seen.counts.workgroups += len(batch)
                 seen.counts.add_instructions(self.program, threads.issues)
-        for buffer in before:
-            buffer.written[conflicts.writers(buffer) > 0] = True
-        races = (self._race(conflict, before) for conflict in _worth_trying(list(conflicts.found)))
-        seen.races += filter(None, [next(filter(None, races), None)])
+        conflicts.note_written()
+        if conflicts.found or junk_loads:
+            after = before.now()
+            self._try_again(list(conflicts.found), junk_loads, before, seen)
+            before.restore(after)
+        return conflicts
 
     def count(self, workgroups: Array, banks: int) -> Counts:
         """Runs them for their counts alone, with no watch on races or stray accesses."""
@@ -119,46 +179,63 @@ class Dispatch:
         for batch in self._batches(workgroups):
             threads = self._threads(batch, [])
             threads.memory.observers.append(AccessCounter(counts, threads.width, banks))
-            for _ in threads.run():
-                pass
+            _finish(threads)
             counts.add_instructions(self.program, threads.issues)
         return counts
 
-    def _race(self, conflict: Conflict, before: dict[Buffer, Buffer]) -> Race | None:
-        """Runs the workgroups again in other orders, the cheapest first, until a result differs."""
+    def _conflicts(self) -> Conflicts:
+        regions = (each for each in self.arguments if isinstance(each, Region))
+        return Conflicts(self.shape, (region for region in regions if region.writable))
 
-        def outcome(in_turns: bool, backward: bool) -> dict[Buffer, Buffer]:
-            copies = {buffer: start.copy() for buffer, start in before.items()}
-            arguments = [
-                replace(each, buffer=copies.get(each.buffer, each.buffer))
-                if isinstance(each, Region)
-                else each
-                for each in self.arguments
-            ]
-            replace(self, arguments=arguments)._rerun(conflict.workgroups, in_turns, backward)
-            return copies
+    def _try_again(
+        self,
+        conflicts: list[Conflict],
+        junk_loads: dict[int, Stray],
+        before: _Snapshot,
+        seen: Observations,
+    ) -> None:
+        """Finds out whether the order of threads, or junk that they load, changes a result."""
+        for conflict in _worth_trying(conflicts):
+            if unstable := self._unstable(conflict.workgroups, _OTHER_ORDERS, before):
+                seen.races.append(Race(conflict, unstable))
+                break
+        for workgroup in sorted(junk_loads)[:1] + sorted(junk_loads)[1:][-1:]:
+            if self._unstable([workgroup], _OTHER_JUNK, before):
+                seen.strays.append(junk_loads[workgroup])
+                break
 
-        first = outcome(in_turns=False, backward=False)
-        for other in starmap(outcome, ((False, True), (True, True), (True, False))):
-            unstable = {buffer: other[buffer].bytes != own.bytes for buffer, own in first.items()}
-            if any(mask.any() for mask in unstable.values()):
-                return Race(conflict, unstable)
-        return None
+    def _unstable(
+        self, workgroups: Sequence[int], variants: Sequence[_Variant], before: _Snapshot
+    ) -> dict[Buffer, Array]:
+        """Runs the workgroups in one variant after another, until a result differs."""
+        self._rerun(workgroups, _Variant(), before)
+        first = before.now()
+        for variant in variants:
+            self._rerun(workgroups, variant, before)
+            if differences := before.differences(first):
+                return differences
+        return {}
 
-    def _rerun(self, workgroups: Sequence[int], in_turns: bool, backward: bool) -> None:
-        """In turns, each subgroup runs alone up to its next barrier."""
-        step, count = -1 if backward else 1, self.shape.subgroups
-        parts = [range(n, n + 1) for n in range(count)[::step]] if in_turns else [range(count)]
-        for batch in np.array(workgroups)[::step].reshape((-1, 1) if in_turns else (1, -1)):
+    def _rerun(self, workgroups: Sequence[int], variant: _Variant, before: _Snapshot) -> None:
+        before.restore({})
+        step, count = -1 if variant.backward else 1, self.shape.subgroups
+        parts, batches = [range(count)], np.array([workgroups[::step]])
+        if variant.in_turns:
+            parts, batches = [range(n, n + 1) for n in range(count)[::step]], batches.T
+        for batch in batches:
             shared, turns = shared_buffers(self.program, len(batch)), []
             for subgroups in parts:
                 threads = Threads(
                     self.program, self.shape, self.arguments, batch, subgroups, shared, []
                 )
-                threads.lands_early, threads.memory.last_lane_wins = backward, not backward
+                threads.lands_early = variant.backward
+                threads.memory.last_lane_wins = not variant.backward
+                threads.memory.junk_byte = variant.junk_byte
+                threads.memory.observers.append(before)
                 turns.append(threads.run())
-            for _ in zip_longest(*turns):
-                pass
+            with np.errstate(all="ignore"):
+                for _ in zip_longest(*turns):
+                    pass
 
     @property
     def _batch(self) -> int:
@@ -178,6 +255,12 @@ class Dispatch:
         return Threads(
             self.program, self.shape, self.arguments, workgroups, subgroups, shared, strays
         )
+
+
+def _finish(threads: Threads) -> None:
+    with np.errstate(all="ignore"):
+        for _ in threads.run():
+            pass
 
 
 def _worth_trying(conflicts: list[Conflict]) -> list[Conflict]:

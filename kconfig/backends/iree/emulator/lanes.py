@@ -4,6 +4,7 @@ Sources: AMD's CDNA 3, CDNA 4 and RDNA 3 instruction set references, and NVIDIA'
 """
 
 from functools import cache
+from math import prod
 
 import numpy as np
 
@@ -18,8 +19,10 @@ _QUAD = 4
 
 
 def _coordinate(flat: Array, sizes: tuple[int, ...], axis: int) -> Array:
-    inner = int(np.prod(sizes[:axis]))
-    return np.asarray(flat // inner % sizes[axis] if sizes[axis] > 1 else [0], np.uint32)
+    steps = flat // prod(sizes[:axis])
+    if sizes[axis] == 1:
+        return np.zeros(1, np.uint32)
+    return np.asarray(steps - steps // sizes[axis] * sizes[axis], np.uint32)
 
 
 @cache
@@ -29,7 +32,7 @@ def special_register(name: str, axis: int) -> Function:
         "workgroup": lambda t: _coordinate(t.workgroups, t.shape.grid, axis),
         "threads": lambda t: np.array([t.shape.workgroup_size[axis]], np.uint32),
         "workgroups": lambda t: np.array([t.shape.grid[axis]], np.uint32),
-        "lane": lambda t: t.lanes.astype(np.uint32),
+        "lane": lambda t: (t.ids % t.width).astype(np.uint32),
         "subgroup": lambda t: (t.ids // t.width).astype(np.uint32),
     }
     return readers[name]
@@ -41,37 +44,61 @@ def count_lower_lanes(first_lane: int) -> Function:
 
     def run(threads: Threads, bits: Array, start: Array) -> Array:
         below = (1 << np.clip(threads.lanes - first_lane, 0, 32)) - 1
-        octets = (bits & below).astype(np.uint32)[:, None].view(np.uint8)
-        return np.asarray(start + np.unpackbits(octets, axis=1).sum(axis=1), np.uint32)
+        octets = (_by_subgroup(threads, bits) & below).astype(np.uint32)[..., None].view(np.uint8)
+        counts = np.unpackbits(octets, axis=-1).sum(axis=-1, dtype=np.uint32)
+        return np.asarray(_by_subgroup(threads, threads.spread(start)) + counts).ravel()
 
     return run
 
 
-def _sources(threads: Threads, lanes: Array) -> Array:
-    return np.asarray(threads.everyone - threads.lanes + lanes % threads.width)
+def _by_subgroup(threads: Threads, values: Array) -> Array:
+    """With a row for each subgroup, so that it goes with `threads.lanes`."""
+    return values.reshape(-1, threads.width) if values.size > 1 else values
 
 
 def from_lanes(threads: Threads, values: Array, lanes: Array, idle: Array | None = None) -> Array:
-    """`idle` stands in for the value of a lane that does not execute the instruction."""
-    sources = _sources(threads, lanes)
-    fetched = threads.spread(values)[sources]
+    """`lanes` is one row for all subgroups, or has one for each. `idle` stands in for the value of
+    a lane that does not execute the instruction."""
+    lanes = lanes & (threads.width - 1)
+    if lanes.shape != threads.lanes.shape:
+        lanes = (_by_subgroup(threads, threads.everyone) - threads.lanes + lanes).ravel()
+
+    def fetched(own: Array) -> Array:
+        rows = own.reshape(-1, len(lanes))
+        return np.asarray(rows.take(lanes, axis=1).ravel())
+
     if idle is None or threads.active is threads.everyone:
-        return np.asarray(fetched)
-    return np.where(threads.mask[sources], fetched, idle)
+        return fetched(threads.spread(values))
+    return np.where(fetched(threads.mask), fetched(threads.spread(values)), idle)
+
+
+def _where(threads: Threads, of_lanes: Array | bool, chosen: Array, other: Array) -> Array:
+    """`of_lanes` is one row for all subgroups, or has one for each."""
+    if np.all(of_lanes):
+        return chosen
+    rows = (_by_subgroup(threads, threads.spread(each)) for each in (chosen, other))
+    return np.where(of_lanes, *rows).ravel()
+
+
+def ballot(threads: Threads, votes: Array) -> Array:
+    """A bit for each lane that executes the instruction and votes yes."""
+    bits = _by_subgroup(threads, votes & threads.mask).astype(np.uint64) << threads.lanes.view("u8")
+    return np.asarray(bits.sum(axis=1).repeat(threads.width))
 
 
 def read_lane(threads: Threads, values: Array, lane: Array) -> Array:
-    return from_lanes(threads, values, lane.astype(np.int64))
+    return from_lanes(threads, values, _by_subgroup(threads, lane.astype(np.int64)))
 
 
 def read_first_lane(threads: Threads, values: Array) -> Array:
     first = threads.mask.reshape(-1, threads.width).argmax(axis=1)
-    return from_lanes(threads, values, first.repeat(threads.width))
+    return from_lanes(threads, values, first[:, None])
 
 
 def permute(threads: Threads, address: Array, values: Array) -> Array:
     """`ds_bpermute`, whose address counts bytes."""
-    return from_lanes(threads, values, address.astype(np.int64) // 4, np.zeros(1, values.dtype))
+    sources = _by_subgroup(threads, address.astype(np.int64) >> 2)
+    return from_lanes(threads, values, sources, np.zeros(1, values.dtype))
 
 
 def swizzle(threads: Threads, values: Array, pattern: Array) -> Array:
@@ -121,9 +148,9 @@ def data_parallel_move(control: int, rows: int, banks: int, zeroes_missing: bool
         lanes = threads.lanes
         sources, exists = _dpp_sources(control, lanes)
         missing = np.zeros_like(old) if zeroes_missing else old
-        moved = np.where(exists, from_lanes(threads, values, sources, missing), missing)
+        moved = _where(threads, exists, from_lanes(threads, values, sources, missing), missing)
         is_enabled = (rows >> lanes // _ROW) & (banks >> lanes % _ROW // _QUAD) & 1
-        return np.where(is_enabled, moved, old)
+        return _where(threads, is_enabled != 0, moved, old)
 
     return run
 
@@ -134,6 +161,7 @@ def from_other_row(reads_idle: bool, zeroes_idle: bool) -> Function:
 
     def run(threads: Threads, old: Array, values: Array, low: Array, high: Array) -> Array:
         place = threads.lanes % _ROW
+        low, high = _by_subgroup(threads, low), _by_subgroup(threads, high)
         selected = np.where(place < 8, low, high).astype(np.int64) >> 4 * (place % 8) & 15
         idle = None if reads_idle else np.zeros_like(old) if zeroes_idle else old
         return from_lanes(threads, values, (threads.lanes - place ^ _ROW) + selected, idle)
@@ -148,8 +176,8 @@ def swap_blocks(size: int) -> Function:
     def run(threads: Threads, first: Array, second: Array) -> tuple[Array, Array]:
         is_odd, partners = threads.lanes & size != 0, threads.lanes ^ size
         return (
-            np.where(is_odd, from_lanes(threads, second, partners), first),
-            np.where(is_odd, second, from_lanes(threads, first, partners)),
+            _where(threads, is_odd, from_lanes(threads, second, partners), first),
+            _where(threads, is_odd, second, from_lanes(threads, first, partners)),
         )
 
     return run
@@ -160,7 +188,8 @@ def shuffle(mode: str) -> Function:
     """`shfl.sync`. Gives the value, and whether its source was in range."""
 
     def run(threads: Threads, values: Array, operand: Array, packed: Array) -> tuple[Array, Array]:
-        lanes, offset = threads.lanes, operand.astype(np.int64) % 32
+        operand, packed = _by_subgroup(threads, operand), _by_subgroup(threads, packed)
+        lanes, offset = threads.lanes, operand.astype(np.int64) & 31
         clamp, segment = (packed.astype(np.int64) >> shift & 31 for shift in (0, 8))
         first = lanes & segment
         bound = first | clamp & ~segment
@@ -172,7 +201,8 @@ def shuffle(mode: str) -> Function:
         }[mode]
         in_range = sources >= bound if mode == "up" else sources <= bound
         poison = np.full(values.itemsize, POISON_BYTE, np.uint8).view(values.dtype)
-        return from_lanes(threads, values, np.where(in_range, sources, lanes), poison), in_range
+        moved = from_lanes(threads, values, np.where(in_range, sources, lanes), poison)
+        return moved, (_by_subgroup(threads, np.zeros(threads.count, bool)) | in_range).ravel()
 
     return run
 

@@ -12,11 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from kconfig.backends.iree.emulator.operation import as_rows
 from kconfig.backends.iree.emulator.program import Builder, Registers, ValueKind
-from kconfig.backends.iree.emulator.scalars import Scalar, UnknownOpError
+from kconfig.backends.iree.emulator.scalars import Scalar, UnknownOpError, converted, unpacked
 from kconfig.backends.iree.emulator.threads import Threads
 from kconfig.schedule.arrays import Array
 
+Factor = tuple[Registers, Scalar]
+"""A lane's part of A or B, as floats."""
 _Rule = Callable[[Array, Array, Array], tuple[Array, Array]]
 """From an element's block, row and column to the item of a lane's vector, and that lane."""
 
@@ -117,32 +120,39 @@ def mma_sync(depth: int, input_bits: int) -> Layout:
 
 
 def multiply(
-    builder: Builder, layout: Layout, a: Registers, b: Registers, c: Registers, result: Scalar
+    builder: Builder, layout: Layout, a: Factor, b: Factor, c: Registers, result: Scalar
 ) -> Registers:
-    """C + A B. The registers of `a` and `b` hold numbers, with their signs."""
+    """C + A B."""
     is_narrow = result.is_float and result.bits < 64
     working = np.dtype(np.float32 if is_narrow else np.float64)
-    # Gathering is an instruction of its own, since each fragment serves several products.
-    (left,) = builder.across_lanes(_gather(layout, "a", working), a, kind=ValueKind.MOVE)
-    (right,) = builder.across_lanes(_gather(layout, "b", working), b, kind=ValueKind.MOVE)
-    return builder.across_lanes(
-        _accumulate(layout, result), (left, right, *c), len(c), ValueKind.MATRIX
-    )
+
+    def gathered(side: str, factor: Factor) -> Registers:
+        """It is an instruction of its own, since each fragment serves several products."""
+        registers, scalar = factor
+        rows = as_rows(builder, registers, scalar)
+        run = _gather(layout, side, scalar, len(registers), working)
+        return builder.across_lanes(run, [rows], kind=ValueKind.MOVE)
+
+    inputs = *gathered("a", a), *gathered("b", b), *c
+    return builder.across_lanes(_accumulate(layout, result), inputs, len(c), ValueKind.MATRIX)
 
 
 @cache
-def _gather(layout: Layout, side: str, working: np.dtype[Any]) -> Callable[..., Array]:
-    places: Array = getattr(layout, side)
+def _gather(
+    layout: Layout, side: str, scalar: Scalar, items: int, working: np.dtype[Any]
+) -> Callable[..., Array]:
+    item, lane = np.divmod(getattr(layout, side), layout.lanes)
+    places = lane * items + item
 
-    def run(threads: Threads, *items: Array) -> Array:
+    def run(threads: Threads, rows: Array) -> Array:
         if threads.width != layout.lanes:
             raise UnknownOpError(f"this matrix instruction on subgroups of {threads.width}")
-        held = np.empty((threads.count // layout.lanes, len(items), layout.lanes), working)
-        for place, item in enumerate(items):
-            held[:, place] = threads.spread(item).reshape(-1, layout.lanes)
+        held = converted(unpacked(rows, scalar, items), working)
+        held = np.broadcast_to(held, (threads.count, items)).reshape(-1, layout.lanes * items)
+        found: Array = held.take(places, axis=1)
         if layout.repeats_inputs:
-            held[..., :16][held[..., :16] != held[..., 16:]] = np.nan
-        return held.reshape(len(held), -1).take(places, axis=1)
+            found[found != held.take(places + 16 * items, axis=1)] = np.nan
+        return found
 
     return run
 

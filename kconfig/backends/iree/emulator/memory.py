@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ _REGION_SHIFT = 48
 _ORIGIN = 1 << (_REGION_SHIFT - 1)
 """Offset 0 lies in the middle, so that a negative offset stays within its region."""
 DWORD_BYTES = 4
+_Pointers = TypeVar("_Pointers", int, Array)
 
 
 class Buffer:
@@ -23,14 +25,6 @@ class Buffer:
         self.bytes = np.zeros(size, np.uint8)
         if poisoned:
             self.bytes[:] = POISON_BYTE
-
-    def chunks(self, size: int) -> Array:
-        """The `size` bytes from each address on as one element, which one index then moves."""
-        return np.ndarray(len(self.bytes) - size + 1, f"V{size}", self.bytes, strides=(1,))
-
-    def grains(self, addresses: Array, size: int) -> Array:
-        """A row for each access."""
-        return np.asarray((addresses // self.grain)[:, None] + np.arange(-(-size // self.grain)))
 
     @cached_property
     def written(self) -> Array:
@@ -61,6 +55,18 @@ class Region:
     """A buffer descriptor's size. Past it the hardware loads zeros and drops stores."""
     lowest: int = 0
     """The first offset that is in use."""
+    trap_after: int | None = None
+    """Of an on-chip array: the size outside which a load traps, and does not just give junk."""
+
+    @cached_property
+    def surely_within(self) -> int:
+        """The bytes that every thread may reach."""
+        return int(np.min(self.size if self.limit is None else np.minimum(self.size, self.limit)))
+
+    def traps(self, offsets: Array, size: int) -> Array:
+        if self.trap_after is None:
+            return np.zeros(len(offsets), bool)
+        return (offsets < 0) | (offsets + size > self.trap_after)
 
 
 @dataclass(frozen=True)
@@ -76,16 +82,19 @@ class Stray:
     size: int
 
 
-def pointer_to(region: int) -> Array:
-    return np.array([(region << _REGION_SHIFT) + _ORIGIN])
+def origin_of(region: int) -> int:
+    """The pointer to its offset 0."""
+    return (region << _REGION_SHIFT) + _ORIGIN
 
 
-def region_numbers(pointers: Array) -> Array:
-    return np.asarray(pointers >> _REGION_SHIFT)
+def region_of(pointers: _Pointers) -> _Pointers:
+    return pointers >> _REGION_SHIFT
 
 
-def offsets_of(pointers: Array) -> Array:
-    return np.asarray((pointers & (2 * _ORIGIN - 1)) - _ORIGIN)
+def alignment_of(addresses: Array, size: int) -> int:
+    """The largest power of two that divides them all, and the size."""
+    bits = int(np.bitwise_or.reduce(addresses)) | size
+    return bits & -bits
 
 
 def of_threads(values: Ints, threads: Array) -> Ints:

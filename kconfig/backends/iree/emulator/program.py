@@ -78,6 +78,10 @@ class Allocation:
     space: Space
     size: int
     contents: Array | None = None
+    trap_after: int | None = None
+    """As in a `Region`."""
+    is_too_large: bool = False
+    """Whether the kernel cannot be launched with it."""
 
 
 @dataclass(frozen=True)
@@ -100,15 +104,16 @@ class Program:
         return frozenset(found)
 
     @cached_property
-    def last_uses(self) -> list[list[Registers]]:
-        """For each instruction, the registers that are free after it."""
+    def steps(self) -> list[list[tuple[Instruction, Registers]]]:
+        """By block, each instruction with the registers that are free after it."""
         found = []
         for block in self.blocks:
-            needed, freed = set(self.lasting), []
+            needed, steps = set[int](), []
             for each in reversed(block.instructions):
-                freed.append(tuple({*each.inputs, *each.outputs} - needed))
-                needed.update(freed[-1])
-            found.append(freed[::-1])
+                freed = {*each.inputs, *each.outputs} - needed - self.lasting
+                needed |= freed
+                steps.append((each, tuple(freed)))
+            found.append(steps[::-1])
         return found
 
     @cached_property
@@ -116,6 +121,13 @@ class Program:
         """For each loop's header, the last block that leads back to it."""
         edges = ((at, edge) for at, block in enumerate(self.blocks) for edge in block.edges)
         return {edge.target: at for at, edge in edges if edge.target <= at}
+
+    def place_of(self, block: int, goes_back: bool) -> tuple[int, int]:
+        """Where threads wait that go to the block. Places sort in the order in which they run."""
+        return (self.latches[block], len(self.blocks) - block) if goes_back else (block, 0)
+
+    def block_at(self, place: tuple[int, int]) -> int:
+        return len(self.blocks) - place[1] if place[1] else place[0]
 
     @cached_property
     def kinds(self) -> list[Counter[ValueKind]]:
@@ -128,49 +140,73 @@ class Program:
 
     def control_flow(self) -> "Program":
         """Takes the same branches, and computes nothing else."""
-        return self._slice(lambda _: False)
+        return self._control_flow
 
     def store_addresses(self) -> "Program":
         """Finds where each thread writes to global memory, but not what."""
+        return self._store_addresses
 
+    @cached_property
+    def _control_flow(self) -> "Program":
+        return self._slice(lambda _: False)
+
+    @cached_property
+    def _store_addresses(self) -> "Program":
         def hollow(each: Instruction) -> Instruction:
             return replace(each, inputs=each.inputs[:2]) if each.writes_results else each
 
         blocks = [replace(b, instructions=list(map(hollow, b.instructions))) for b in self.blocks]
         return replace(self, blocks=blocks)._slice(lambda each: each.writes_results)
 
+    def needs_memory_for(self, array: int) -> bool:
+        """Whether a private array is left when LLVM is done. It removes one that yields only what
+        was just stored, and one whose offsets are all constants once loops are unrolled."""
+        sources = self._sources()
+        for at, block in enumerate(self.blocks):
+            for edge in block.edges:  # A counter depends on what ends its loop.
+                ends = self.blocks[edge.target if edge.target <= at else at].condition
+                if ends is not None:
+                    for parameter in self.blocks[edge.target].parameters:
+                        sources[parameter] = *sources[parameter], ends
+        every = [each for block in self.blocks for each in block.instructions]
+        unknown = {r for each in every if each.takes_threads for r in each.outputs}
+        unknown.update(self.blocks[0].parameters)
+        is_read = is_indexed = False
+        for block in self.blocks:
+            stored = None
+            for each in (each for each in block.instructions if each.space is Space.PRIVATE):
+                if array in (used := _reached(sources, each.inputs[:1], set())):
+                    is_indexed |= not used.isdisjoint(unknown)
+                    is_read |= each.kind is ValueKind.LOAD and each.inputs[0] != stored
+                    stored = each.inputs[0] if each.kind is ValueKind.STORE else stored
+        return is_read and is_indexed
+
+    def _sources(self) -> dict[int, Registers]:
+        """By register, those from which it is set."""
+        sources = {r: e.inputs for b in self.blocks for e in b.instructions for r in e.outputs}
+        for edge in (edge for block in self.blocks for edge in block.edges):
+            parameters = self.blocks[edge.target].parameters
+            for parameter, value in zip(parameters, edge.values, strict=True):
+                sources[parameter] = *sources.get(parameter, ()), value
+        return sources
+
     def _slice(self, is_wanted: Callable[[Instruction], bool]) -> "Program":
         """Keeps the branches, the wanted instructions, and all that these depend on."""
-        every = [each for block in self.blocks for each in block.instructions]
-        sources = {register: each.inputs for each in every for register in each.outputs}
-        for edge in (edge for block in self.blocks for edge in block.edges):
-            for parameter, value in zip(
-                self.blocks[edge.target].parameters, edge.values, strict=True
-            ):
-                sources[parameter] = (*sources.get(parameter, ()), value)
-        live: set[int] = set()
-        loaded: set[Space | None] = set()
+        effects = [e for b in self.blocks for e in b.instructions if e.space or not e.outputs]
+        sources, live, loaded = self._sources(), set[int](), set[Space | None]()
 
         def is_kept(each: Instruction) -> bool:
-            feeds_loads = each.kind is ValueKind.STORE and each.space in loaded
-            orders_loads = (
-                each.kind in (ValueKind.BARRIER, ValueKind.WAIT) and Space.SHARED in loaded
-            )
-            return (
-                is_wanted(each) or feeds_loads or orders_loads or not live.isdisjoint(each.outputs)
-            )
+            if each.outputs:
+                return not live.isdisjoint(each.outputs)
+            # Barriers and waits have no space, and order the accesses to shared memory.
+            return is_wanted(each) or (each.space or Space.SHARED) in loaded
 
-        pending = [block.condition for block in self.blocks if block.condition is not None]
-        while pending := pending + [
-            r for e in every if is_kept(e) for r in e.inputs if r not in live
-        ]:
-            while pending:
-                if (register := pending.pop()) not in live:
-                    live.add(register)
-                    pending += sources.get(register, ())
-            loaded = {e.space for e in every if e.kind is ValueKind.LOAD and is_kept(e)} - {
-                Space.GLOBAL
-            }
+        _reached(sources, (b.condition for b in self.blocks if b.condition is not None), live)
+        known = -1
+        while known < len(live):
+            known = len(live)
+            loaded = {e.space for e in effects if e.outputs and is_kept(e)} - {Space.GLOBAL}
+            _reached(sources, [r for each in effects if is_kept(each) for r in each.inputs], live)
         live.update(self.blocks[0].parameters)
 
         def needed(edge: Edge) -> Edge:
@@ -188,33 +224,50 @@ class Program:
             )
             for block in self.blocks
         ]
-        allocations = {r: each for r, each in self.allocations.items() if r in live}
+        allocations = {
+            r: each for r, each in self.allocations.items() if r in live or each.is_too_large
+        }
         return Program(blocks, self.constants, allocations)
 
 
+def _reached(sources: dict[int, Registers], starts: Iterable[int], found: set[int]) -> set[int]:
+    """Adds the registers to `found`, with all that they depend on."""
+    pending = list(starts)
+    while pending:
+        if (register := pending.pop()) not in found:
+            found.add(register)
+            pending += sources.get(register, ())
+    return found
+
+
 class Builder:
-    """Folds constants and shares repeated work, as LLVM will, so that counts come near a GPU's."""
+    """Folds constants, shares repeated work and hoists it out of loops. So will LLVM, and thus
+    counts come near a GPU's."""
 
     def __init__(self) -> None:
         self.constants: list[Array | None] = []
         self.allocations: dict[int, Allocation] = {}
-        self.block = Block()
-        self._numbered: dict[tuple[str, bytes], int] = {}
-        self._in_entry: dict[object, Registers] | None = None
-        self._known: dict[object, Registers] = {}
+        self._blocks: list[tuple[Block, int]] = []
+        """Those that were started, each with the number of loops around it."""
+        self._homes: dict[int, int] = {}
+        """By register, the block that sets it, unless that is the first."""
+        self._numbered: dict[object, int] = {}
+        self._known: dict[object, tuple[int, Registers]] = {}
+        """With the block that computes them."""
+        self.sources: dict[int, tuple[int, Registers, int]] = {}
+        """For an element that was cut from a row of bytes: the row, its elements, and the place."""
 
-    def start(self, block: Block) -> None:
-        """What the first block computes is at hand in all others."""
-        self.block, self._known = block, dict(self._in_entry or {})
-        if self._in_entry is None:
-            self._in_entry = self._known
+    def start(self, block: Block, depth: int) -> None:
+        """Each block comes after those that all paths to it pass."""
+        self._homes |= dict.fromkeys(block.parameters, len(self._blocks))
+        self._blocks.append((block, depth))
 
     def fresh(self, count: int) -> Registers:
         self.constants += [None] * count
         return tuple(range(len(self.constants) - count, len(self.constants)))
 
     def constant(self, value: Array) -> int:
-        key = value.dtype.name, value.tobytes()
+        key = value.dtype, value.shape, value.tobytes()
         if key not in self._numbered:
             self._numbered[key] = len(self.constants)
             self.constants.append(value)
@@ -243,7 +296,7 @@ class Builder:
         if all(value is not None for value in values):
             results = run(*values)
             return tuple(map(self.constant, [results] if count == 1 else results))
-        return self._once(Instruction(kind, run, inputs, ()), count)
+        return self._once(kind, run, inputs, count, takes_threads=False)
 
     def one(self, run: Callable[..., Any], *inputs: int) -> int:
         return self.pure(run, inputs)[0]
@@ -256,7 +309,7 @@ class Builder:
         kind: ValueKind = ValueKind.LANE,
     ) -> Registers:
         """For what depends on the thread's place, or on the registers of other lanes."""
-        return self._once(Instruction(kind, run, tuple(inputs), (), takes_threads=True), count)
+        return self._once(kind, run, tuple(inputs), count, takes_threads=True)
 
     def effect(
         self,
@@ -266,14 +319,30 @@ class Builder:
         count: int = 0,
         space: Space | None = None,
     ) -> Registers:
-        outputs = self.fresh(count)
-        instruction = Instruction(kind, run, tuple(inputs), outputs, True, space)
-        self.block.instructions.append(instruction)
+        instruction = Instruction(kind, run, tuple(inputs), self.fresh(count), True, space)
+        return self._append(instruction, len(self._blocks) - 1)
+
+    def _once(
+        self,
+        kind: ValueKind,
+        run: Callable[..., Any],
+        inputs: Registers,
+        count: int,
+        takes_threads: bool,
+    ) -> Registers:
+        """What a loop does not change is computed before it, where its last input is set."""
+        here = earliest = len(self._blocks) - 1
+        if not (takes_threads and inputs):  # Which other lanes take part depends on the block.
+            earliest = max([0, *(self._homes.get(register, 0) for register in inputs)])
+        block, outputs = self._known.get((run, inputs), (None, ()))
+        if block not in (here, earliest):
+            block = earliest if self._blocks[earliest][1] < self._blocks[here][1] else here
+            instruction = Instruction(kind, run, inputs, self.fresh(count), takes_threads)
+            outputs = self._append(instruction, block)
+            self._known[run, inputs] = block, outputs
         return outputs
 
-    def _once(self, instruction: Instruction, count: int) -> Registers:
-        key = instruction.run, instruction.inputs
-        if key not in self._known:
-            self._known[key] = outputs = self.fresh(count)
-            self.block.instructions.append(replace(instruction, outputs=outputs))
-        return self._known[key]
+    def _append(self, instruction: Instruction, block: int) -> Registers:
+        self._blocks[block][0].instructions.append(instruction)
+        self._homes |= dict.fromkeys(instruction.outputs, block)
+        return instruction.outputs

@@ -4,6 +4,7 @@ A vector, array or struct is a flat list of scalars, so taking one apart costs n
 Integers are unsigned, and each operation says how it reads them.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -27,6 +28,7 @@ FLOATS: dict[str, Any] = {
     "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
     "f8E5M2": ml_dtypes.float8_e5m2,
     "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
+    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
 }
 POISON_BYTE = 0xFF
 """What nothing has written reads as this, which makes a NaN in f16, bf16, f32 and f64."""
@@ -85,8 +87,22 @@ def integer(bits: int) -> Scalar:
 
 @cache
 def floating(name: str) -> Scalar:
-    dtype = np.dtype(FLOATS[name])
-    return Scalar(8 * dtype.itemsize, dtype)
+    return Scalar(int(re.findall(r"\d+", name)[0]), np.dtype(FLOATS[name]))
+
+
+def converted(values: Array, dtype: Any) -> Array:
+    """As `astype`. numpy and ml_dtypes widen narrow floats one by one, and a table is quicker."""
+    if values.itemsize > 2 or values.dtype.kind in "iub" or np.dtype(dtype).itemsize < 4:
+        return values.astype(dtype, copy=False)
+    return _every_value(values.dtype, dtype).take(values.view(f"u{values.itemsize}"))
+
+
+@cache
+def _every_value(narrow: np.dtype[Any], wide: Any) -> Array:
+    with np.errstate(invalid="ignore"):
+        return (
+            np.arange(256**narrow.itemsize, dtype=f"u{narrow.itemsize}").view(narrow).astype(wide)
+        )
 
 
 def pointer(space: int) -> Scalar:
@@ -104,8 +120,7 @@ def parts_of(kind: Any) -> list[Any]:
 
 def scalars_of(kind: Any) -> tuple[Scalar, ...]:
     if isinstance(kind, ir.VectorType | llvm.ArrayType):
-        parts = parts_of(kind)
-        return scalars_of(kind.element_type) * len(parts)
+        return scalars_of(kind.element_type) * len(parts_of(kind))
     if isinstance(kind, llvm.StructType):
         return tuple(scalar for part in kind.body for scalar in scalars_of(part))
     if isinstance(kind, llvm.PointerType):
@@ -126,12 +141,22 @@ def stride_of(kind: Any) -> int:
     if isinstance(kind, llvm.ArrayType):
         return int(kind.num_elements) * stride_of(kind.element_type)
     if isinstance(kind, llvm.StructType):
-        raise UnknownOpError("structs in memory")
+        if len(set(kind.body)) > 1:  # A complex number's two parts are alike.
+            raise UnknownOpError("structs of several types in memory")
+        return sum(map(stride_of, kind.body))
     return 1 << (stored_bytes(scalars_of(kind)) - 1).bit_length()
+
+
+def alignment_of_type(kind: Any) -> int:
+    """What an access that states none may assume."""
+    is_aggregate = isinstance(kind, llvm.ArrayType | llvm.StructType)
+    return alignment_of_type(parts_of(kind)[0]) if is_aggregate else stride_of(kind)
 
 
 def to_bytes(columns: Sequence[Array], scalar: Scalar) -> Array:
     """A row of bytes for each thread, from a vector's elements."""
+    if len(columns) == 1:
+        return packed(np.ascontiguousarray(columns[0], scalar.dtype)[:, None], scalar)
     rows = np.empty((max(map(len, columns)), len(columns)), scalar.dtype)
     for place, column in enumerate(columns):
         rows[:, place] = column
@@ -153,4 +178,5 @@ def unpacked(data: Array, scalar: Scalar, count: int) -> Array:
         return data.view(scalar.dtype)
     bits = np.unpackbits(data, axis=1, count=count * scalar.bits, bitorder="little")
     weights = np.uint64(1) << np.arange(scalar.bits, dtype=np.uint64)
-    return np.asarray(bits.reshape(len(data), count, -1) @ weights, scalar.dtype)
+    numbers = bits.reshape(len(data), count, -1) @ weights
+    return np.asarray(numbers, f"u{scalar.dtype.itemsize}").view(scalar.dtype)

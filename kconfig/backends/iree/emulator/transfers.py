@@ -8,18 +8,17 @@ import numpy as np
 
 from kconfig.backends.iree.emulator import lanes
 from kconfig.backends.iree.emulator.arithmetic import Function
-from kconfig.backends.iree.emulator.memory import DWORD_BYTES
-from kconfig.backends.iree.emulator.operation import Operation, reinterpret
+from kconfig.backends.iree.emulator.memory import DWORD_BYTES, alignment_of
+from kconfig.backends.iree.emulator.operation import Operation, as_rows, from_rows, reinterpret
 from kconfig.backends.iree.emulator.program import Registers, Space, ValueKind
 from kconfig.backends.iree.emulator.scalars import (
     Scalar,
     UnknownOpError,
+    alignment_of_type,
     integer,
     stored_bytes,
-    to_bytes,
-    unpacked,
 )
-from kconfig.backends.iree.emulator.threads import Threads
+from kconfig.backends.iree.emulator.threads import MisalignedError, Threads
 from kconfig.schedule.arrays import Array
 
 _SPACES = {
@@ -30,6 +29,8 @@ _SPACES = {
 """By LLVM's numbers. IREE uses generic pointers, 0, only for NVIDIA's private arrays."""
 _SHORT_POINTERS = 3, 5, 7
 """Their offsets have 32 bits."""
+_WIDEST_BYTES = 16
+"""Of one load or store."""
 
 
 def space_of(pointer: Scalar) -> Space:
@@ -47,8 +48,12 @@ def advance(stride: int, index: Scalar, pointer: Scalar) -> Function:
     )
 
 
+def is_nvidia(arch: str) -> bool:
+    return arch.startswith("sm_")
+
+
 def _chosen(threads: Threads, condition: Array) -> Array:
-    if len(condition) == 1 and condition[0]:
+    if np.count_nonzero(condition) == len(condition):
         return threads.active
     return np.flatnonzero(threads.mask & condition)
 
@@ -57,28 +62,54 @@ def _always(op: Operation) -> int:
     return op.builder.constant(integer(1).of(1))
 
 
+def _needed_alignment(op: Operation, space: Space, size: int) -> int:
+    """LLVM cuts an access into instructions as wide as its stated alignment, and NVIDIA's trap on
+    an address that is no multiple of their width. AMD's take any, but for the transposing ones."""
+    if op.name.startswith("rocdl.ds.read.tr"):
+        return size
+    if not is_nvidia(op.arch) or space is Space.PRIVATE:
+        return 1
+    widest = min(1 << (size.bit_length() - 1), _WIDEST_BYTES)
+    value = op.source.results[0] if op.result_types else op.source.operands[0]
+    return min(int(op.attribute("alignment", alignment_of_type(value.type))), widest)
+
+
+def _check(threads: Threads, chosen: Array, pointers: Array, space: Space, needed: int) -> None:
+    is_suspect = needed > 1 and alignment_of(pointers, needed) < needed
+    if is_suspect and alignment_of(threads.spread(pointers)[chosen], needed) < needed:
+        raise MisalignedError(space, needed)
+
+
 def _load(op: Operation, scalars: Sequence[Scalar], pointer: int, condition: int) -> Registers:
-    size, count = stored_bytes(scalars), len(scalars)
+    size, space = stored_bytes(scalars), space_of(op.types[0])
+    needed, key = _needed_alignment(op, space, size), _key(space)
 
     def run(threads: Threads, pointers: Array, wanted: Array) -> Array:
-        data = threads.memory.load(_chosen(threads, wanted), pointers, size)
-        columns = np.ascontiguousarray(unpacked(data, scalars[0], count).T)
-        return columns if count > 1 else columns[0]
+        chosen = _chosen(threads, wanted)
+        _check(threads, chosen, pointers, space, needed)
+        return threads.memory.load(chosen, pointers, size, key)
 
-    return op.builder.effect(
-        ValueKind.LOAD, run, (pointer, condition), count, space_of(op.types[0])
-    )
+    (rows,) = op.builder.effect(ValueKind.LOAD, run, (pointer, condition), 1, space)
+    return from_rows(op.builder, rows, scalars[0], len(scalars))
 
 
 def _store(op: Operation, values: Registers, pointer: int, condition: int) -> None:
     scalar, space = op.types[0], space_of(op.types[1])
     size = stored_bytes([scalar] * len(values))
+    needed, key = _needed_alignment(op, space, size), _key(space)
 
-    def run(threads: Threads, pointers: Array, wanted: Array, *columns: Array) -> None:
-        data = to_bytes(columns, scalar) if columns else None
-        threads.memory.store(_chosen(threads, wanted), pointers, size, data)
+    def run(threads: Threads, pointers: Array, wanted: Array, rows: Array | None = None) -> None:
+        chosen = _chosen(threads, wanted)
+        _check(threads, chosen, pointers, space, needed)
+        threads.memory.store(chosen, pointers, size, rows, key)
 
-    op.builder.effect(ValueKind.STORE, run, (pointer, condition, *values), 0, space)
+    inputs = pointer, condition, as_rows(op.builder, values, scalar)
+    op.builder.effect(ValueKind.STORE, run, inputs, 0, space)
+
+
+def _key(space: Space) -> object:
+    """For an access that is worth remembering: a loop seldom comes back to the same global data."""
+    return None if space is Space.GLOBAL else object()
 
 
 def _plain_load(op: Operation) -> Registers:
@@ -145,11 +176,11 @@ def _direct_load(is_asynchronous: bool, op: Operation) -> Registers:
     pitch = 1 << (max(size, DWORD_BYTES) - 1).bit_length()
 
     def load(threads: Threads, sources: Array) -> Array:
-        return threads.memory.load(threads.active, sources + offset, size).view(f"V{size}")[:, 0]
+        return threads.memory.load(threads.active, sources + offset, size)
 
-    def store(threads: Threads, targets: Array, chunks: Array) -> None:
-        pointers = lanes.read_first_lane(threads, targets) + offset + threads.lanes * pitch
-        data = chunks[:, None].view(np.uint8)
+    def store(threads: Threads, targets: Array, data: Array) -> None:
+        first = lanes.read_first_lane(threads, targets).reshape(-1, threads.width)
+        pointers = (first + offset + threads.lanes * pitch).ravel()
         if is_asynchronous:
             threads.in_flight[-1].append((threads.active, pointers, data))
         # The data may land at any time from here to the wait, so both ends count as a store.

@@ -2,18 +2,26 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
 from kconfig.backends.iree.emulator import arithmetic, lanes, matrix
 from kconfig.backends.iree.emulator.operation import Operation, reinterpret
 from kconfig.backends.iree.emulator.program import Registers, ValueKind
-from kconfig.backends.iree.emulator.scalars import Scalar, UnknownOpError, floating, integer
+from kconfig.backends.iree.emulator.scalars import (
+    Scalar,
+    UnknownOpError,
+    converted,
+    floating,
+    integer,
+)
 from kconfig.schedule.arrays import Array
 
 _Decode = Callable[..., Sequence[int]]
 """Takes the op, and the groups of its name's pattern."""
 _DECODERS: list[tuple[re.Pattern[str], _Decode]] = []
+_F32 = floating("f32")
 _SPECIAL_REGISTERS = {
     "workitem.id": "thread",
     "tid": "thread",
@@ -125,6 +133,16 @@ def _swap(op: Operation, size: str) -> Registers:
     return op.builder.across_lanes(lanes.swap_blocks(int(size)), sum(op.operands, ()), 2)
 
 
+@_decodes(r"rocdl\.ballot|nvvm\.vote\.sync")
+def _ballot(op: Operation) -> Sequence[int]:
+    if op.attribute("kind", "ballot") != "ballot":
+        raise UnknownOpError(f"the vote {op.attribute('kind')}")
+    (bits,) = op.builder.across_lanes(lanes.ballot, op.operands[-1])
+    bits = op.builder.one(arithmetic.cast("trunc", integer(64), op.result_types[0]), bits)
+    # NVIDIA's first operand names the lanes that take part.
+    return [op.builder.one(np.bitwise_and, bits, *op.operands[0]) if op.operands[1:] else bits]
+
+
 @_decodes(r"nvvm\.shfl\.sync")
 def _shuffle(op: Operation) -> Registers:
     both = op.builder.across_lanes(lanes.shuffle(op.attribute("kind")), sum(op.operands[1:], ()), 2)
@@ -138,6 +156,8 @@ def _element(op: Operation, name: str) -> Scalar:
         return floating(
             name.removesuffix("FN") + "FNUZ" if op.arch in _WITHOUT_NEGATIVE_ZERO else name
         )
+    if name in ("fp4", "fp4_e2m1"):
+        return floating("f4E2M1FN")
     if name in ("f16", "bf16", "f32", "f64"):
         return floating(name)
     if name in ("i8", "iu8", "s8", "u8"):
@@ -145,52 +165,72 @@ def _element(op: Operation, name: str) -> Scalar:
     raise UnknownOpError(f"{op.name} on {name}")
 
 
-def _numbers(op: Operation, positions: range, name: str, is_signed: bool = True) -> Registers:
+def _numbers(op: Operation, positions: range, name: str, is_signed: bool = True) -> matrix.Factor:
     """Operands as the numbers that they pack."""
     element = _element(op, name)
     registers = sum((op.reinterpreted(position, element) for position in positions), ())
     if element.is_float:
-        return registers
-    widen = arithmetic.cast("sitofp" if is_signed else "uitofp", element, floating("f32"))
-    return tuple(
-        op.builder.pure(widen, (register,), 1, ValueKind.MOVE)[0] for register in registers
-    )
+        return registers, element
+    widen = arithmetic.cast("sitofp" if is_signed else "uitofp", element, _F32)
+    return tuple(op.builder.pure(widen, [each], 1, ValueKind.MOVE)[0] for each in registers), _F32
 
 
 def _product(
-    op: Operation, layout: matrix.Layout, a: Registers, b: Registers, c: range, result: Scalar
+    op: Operation,
+    layout: matrix.Layout,
+    a: matrix.Factor,
+    b: matrix.Factor,
+    c: range,
+    total: Scalar,
 ) -> Registers:
-    initial = sum((op.reinterpreted(position, result) for position in c), ())
-    sums = matrix.multiply(op.builder, layout, a, b, initial, result)
-    return reinterpret(op.builder, sums, result, op.result_types[0])
+    initial = sum((op.reinterpreted(position, total) for position in c), ())
+    sums = matrix.multiply(op.builder, layout, a, b, initial, total)
+    return reinterpret(op.builder, sums, total, op.result_types[0])
 
 
-def _mfma(op: Operation, size: str, depth: str, left: str, right: str) -> Registers:
+def _mfma(op: Operation, size: str, depth: str, a: matrix.Factor, b: matrix.Factor) -> Registers:
     result = op.result_types[0]
     layout = matrix.mfma(int(size), int(depth), len(op.result_types), result.bits)
-    return _product(
-        op,
-        layout,
-        _numbers(op, range(1), left),
-        _numbers(op, range(1, 2), right),
-        range(2, 3),
-        result,
-    )
+    return _product(op, layout, a, b, range(2, 3), result)
 
 
 @_decodes(r"rocdl\.mfma\.[fi]\d+\.(\d+)x\d+x(\d+)\.?(\w+)(?:\.1k|\.(\w+))?")
 def _plain_mfma(op: Operation, size: str, depth: str, left: str, right: str | None) -> Registers:
     if op.attribute("cbsz") or op.attribute("abid") or op.attribute("blgp") not in ("none", 0):
         raise UnknownOpError(f"{op.name} with broadcasts")
-    return _mfma(op, size, depth, left, right or left)
+    a, b = _numbers(op, range(1), left), _numbers(op, range(1, 2), right or left)
+    return _mfma(op, size, depth, a, b)
 
 
 @_decodes(r"rocdl\.mfma\.scale\.f32\.(\d+)x\d+x(\d+)\.f8f6f4")
 def _scaled_mfma(op: Operation, size: str, depth: str) -> Registers:
     """LLVM takes two constant zeros to mean the form without scales."""
+    a, b = (_numbers(op, range(n, n + 1), op.attribute(k)) for n, k in enumerate(("cbsz", "blgp")))
     if any(op.builder.number(scale) != 0 for (scale,) in op.operands[3:]):
-        raise UnknownOpError(f"{op.name} with scales")
-    return _mfma(op, size, depth, op.attribute("cbsz"), op.attribute("blgp"))
+        a, b = _scaled(op, a, 3, "opselA"), _scaled(op, b, 4, "opselB")
+    return _mfma(op, size, depth, a, b)
+
+
+def _scaled(op: Operation, factor: matrix.Factor, position: int, selector: str) -> matrix.Factor:
+    """A lane's 32 elements of fp4 are one block, and one byte of its word is their exponent."""
+    registers, element = factor
+    if element.bits != 4:
+        raise UnknownOpError(f"{op.name} with scales on other types than fp4")
+    exponent = op.reinterpreted(position, integer(8))[op.attribute(selector)]
+    scale = op.builder.pure(_power_of_two, [exponent], 1, ValueKind.MOVE)
+    times = _scaling(np.multiply, _F32)
+    return tuple(op.builder.pure(times, (r, *scale), 1, ValueKind.MOVE)[0] for r in registers), _F32
+
+
+def _power_of_two(exponent: Array) -> Array:
+    """Of an E8M0 byte, or of an f32's exponent."""
+    biased = exponent if exponent.itemsize == 1 else (exponent.view(np.uint32) >> 23) & 0xFF
+    return np.where(biased == 0xFF, np.nan, np.exp2(biased - 127.0))
+
+
+@cache
+def _scaling(apply: arithmetic.Function, result: Scalar) -> arithmetic.Function:
+    return lambda values, scale: apply(converted(values, float), scale).astype(result.dtype)
 
 
 @_decodes(r"rocdl\.wmma\.(\w+)\.16x16x(\d+)\.([a-z0-9]+)(?:_(\w+))?")
@@ -203,7 +243,7 @@ def _wmma(op: Operation, output: str, depth: str, left: str, right: str | None) 
     b = _numbers(op, range(1, 2), right or left, op.attribute("signB"))
     result = integer(32) if output == "i32" else floating(output)
     layout = matrix.wmma_in_halves(int(depth), _element(op, left).bits)
-    if len(a) == int(depth):  # RDNA 3 gives each lane a whole row.
+    if len(a[0]) == int(depth):  # RDNA 3 gives each lane a whole row.
         layout = matrix.wmma_rdna3(32 // result.bits, int(op.attribute("opsel", 0)))
     return _product(op, layout, a, b, range(2, 3), result)
 
@@ -225,7 +265,7 @@ def _mma_sync(op: Operation) -> Registers:
 @_decodes(r"rocdl\.cvt(\.pk)?\.f32\.(fp8|bf8)")
 def _widen(op: Operation, is_pair: str | None, name: str) -> Sequence[int]:
     first = 2 * op.attribute("wordSel") if is_pair else op.attribute("byteSel")
-    chosen = _numbers(op, range(1), name)[first : first + len(op.result_types)]
+    chosen = _numbers(op, range(1), name)[0][first : first + len(op.result_types)]
     widen = arithmetic.cast("fpext", _element(op, name), op.result_types[0])
     return [op.builder.one(widen, register) for register in chosen]
 
@@ -241,13 +281,38 @@ def _narrow(op: Operation, name: str) -> Registers:
     return reinterpret(op.builder, tuple(word), element, op.result_types[0])
 
 
+@_decodes(r"rocdl\.cvt\.scalef32\.pk\.(?:f32|b?f16)\.(fp4|fp8|bf8)")
+def _widen_scaled(op: Operation, name: str) -> Sequence[int]:
+    """A pair of the word's elements, times the scale's power of two."""
+    first = 2 * op.attribute("srcSelIndex" if name == "fp4" else "srcLoHiSel")
+    scale = op.builder.one(_power_of_two, *op.operands[1])
+    pair = _numbers(op, range(1), name)[0][first : first + 2]
+    return [op.builder.one(_scaling(np.multiply, op.result_types[0]), x, scale) for x in pair]
+
+
+@_decodes(r"rocdl\.cvt\.scalef32\.pk\.(fp4|fp8|bf8)\.(?:f32|b?f16)")
+def _narrow_scaled(op: Operation, name: str) -> Registers:
+    """Two numbers, divided by the scale's power of two, replace a pair of the old word's."""
+    element, first = (
+        _element(op, name),
+        2 * op.attribute("dstSelIndex" if name == "fp4" else "dstLoHiSel"),
+    )
+    word, scale = (
+        list(op.reinterpreted(0, element)),
+        op.builder.one(_power_of_two, *op.operands[-1]),
+    )
+    pair = sum(op.operands[1:-1], ())
+    word[first : first + 2] = (op.builder.one(_scaling(np.divide, element), x, scale) for x in pair)
+    return reinterpret(op.builder, tuple(word), element, op.result_types[0])
+
+
 @_decodes(r"rocdl\.(fdot2|sdot4|sudot4|udot4)(?:\.\w+\.(\w+))?")
 def _dot(op: Operation, name: str, inputs: str | None) -> Registers:
     if op.attribute("clamp"):
         raise UnknownOpError(f"{op.name} with saturation")
     result, element = op.result_types[0], inputs or ("f16" if name == "fdot2" else "i8")
     a, b = (
-        _numbers(op, range(n, n + 1), element, op.attribute(f"sign{side}", name != "udot4"))
+        _numbers(op, range(n, n + 1), element, op.attribute(f"sign{side}", name != "udot4"))[0]
         for n, side in enumerate("AB")
     )
 

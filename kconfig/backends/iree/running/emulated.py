@@ -16,8 +16,7 @@ from kconfig.backends.iree.emulator.dispatch import Dispatch, Observations, Race
 from kconfig.backends.iree.emulator.memory import Region, Stray
 from kconfig.backends.iree.emulator.program import Program, Space
 from kconfig.backends.iree.emulator.scalars import UnknownOpError
-from kconfig.backends.iree.emulator.threads import EndlessLoopError as KernelFault
-from kconfig.backends.iree.emulator.threads import Shape
+from kconfig.backends.iree.emulator.threads import KernelFault, Shape
 from kconfig.backends.iree.mlir import children, parse, symbol_of
 from kconfig.backends.iree.running.exports import export_for, results_of
 from kconfig.backends.iree.running.interface import Interface

@@ -57,10 +57,9 @@ def run_brief_sample(
     dispatch: Dispatch, outputs: Mapping[int, Place], seen: Observations
 ) -> Sample:
     """The first two, the last two, and some between. The last has every edge of the result."""
-    total, conflicts = dispatch.shape.workgroups, Conflicts()
+    total = dispatch.shape.workgroups
     chosen = np.unique([0, 1, int(total * 0.382), int(total * 0.618), total - 2, total - 1])
-    dispatch.run(chosen, seen, conflicts)
-    owners = _owners(outputs, conflicts)
+    owners = _owners(outputs, dispatch.run(chosen, seen))
     most = {
         n: max(int(np.count_nonzero(each == own)) for own in chosen) for n, each in owners.items()
     }
