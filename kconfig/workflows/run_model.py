@@ -9,6 +9,7 @@ import numpy as np
 
 from kconfig.backends.iree.effort import Depth, Effort
 from kconfig.backends.iree.emulator.memory import Region
+from kconfig.backends.iree.executables import Executable
 from kconfig.backends.iree.mlir import Parsed
 from kconfig.backends.iree.reproducer import reproducer
 from kconfig.backends.iree.running.constants import Parameters
@@ -111,7 +112,7 @@ class ModelRun:
 
     def _launch(self, symbol: str, launch: Launch, regions: Sequence[Region]) -> None:
         tally, self._done = self._tally(symbol), self._done + 1
-        name = tally.built.executable.name
+        name = _title(tally.built.executable)
         interface = Interface(tally.runs.functions[launch.export], launch, regions)
         is_watched = self._overflow is None or (self._saves and not self.first_wrong)
         try:
@@ -159,9 +160,9 @@ class ModelRun:
         executable, verdicts = tally.built.executable, tally.verdicts
         seconds = sum(each.seconds for each in verdicts)
         if wrong := next((each for each in verdicts if each.result is Result.WRONG), None):
-            rank = "the first wrong launch" if executable.name == self.first_wrong else "also wrong"
+            rank = "the first wrong launch" if _title(executable) == self.first_wrong else "also wrong"
             note = f"this is launch {tally.wrong_launch} of the run, and {rank}"
-            return Ran(replace(wrong, notes=(note, *wrong.notes)), executable.line, executable.name)
+            return Ran(replace(wrong, notes=(note, *wrong.notes)), executable.line, _title(executable))
         worst = max(verdicts, key=lambda each: each.max_error)
         # The model's data may hide a fault, so the words are those that random data has earned.
         on_random = (each.dispatch.verdict for each in tally.built.kernels)
@@ -170,8 +171,12 @@ class ModelRun:
         launches = f" in {counted(len(verdicts), 'launch')}" if len(verdicts) > 1 else ""
         details = f"{agreement}{launches}, largest error {worst.max_error:.2g}"
         return Ran(
-            replace(worst, details=details, seconds=seconds), executable.line, executable.name
+            replace(worst, details=details, seconds=seconds), executable.line, _title(executable)
         )
+
+
+def _title(executable: Executable) -> str:
+    return f"{executable.name} from {executable.origin}" if executable.origin else executable.name
 
 
 def _overflows(before: Interface, after: Interface, tally: _Tally) -> bool:

@@ -184,7 +184,7 @@ def matmul_faults(seed: int, target: Target) -> list[str]:
         has_prefetched = any(path.stat().st_size for path in Path(tree).rglob("*.mlir"))
     faults = {
         "narrow loads": list(kernel.load_bytes) != [16],
-        "scratch": kernel.scratch_bytes > 0,
+        "scratch": bool(kernel.scratch_bytes),
         "no intrinsic": not kernel.matrix_instructions,
         "no prefetch": target.family.has_prefetching and not has_prefetched,
     }

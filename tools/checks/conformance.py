@@ -71,7 +71,7 @@ def check_file(path: Path, target: Target) -> Line:
         check = compare.check_with_iree(result, target, *flags)
         spilling = sum(bool(kernel.scratch_bytes) for kernel in check.built)
         line += f", {len(check.built)} kernels built, {spilling} spill"
-        executed = execute_each(result.text, target)
+        executed = list(execute_each(result.text, target))
         line += f", executed {dict(Counter(str(each.status) for each in executed))}"
         return line, faults + _faults(executed) + check.faults + _false_alarms(text, target, *flags)
     ours = _failure(result.text, target)

@@ -3,14 +3,16 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 import diskcache
+import msgspec
 from diskcache.core import MODE_PICKLE
 from platformdirs import user_cache_dir
 
+_T = TypeVar("_T")
 FOLDER_VARIABLE = "KCONFIG_CACHE_DIR"
 _SIZE_LIMIT_BYTES = 2**30
 """Some ten thousand kernels. Beyond it the oldest entries go."""
@@ -52,18 +54,22 @@ class BuildCache:
                     folder, _LOCK_SECONDS, _BytesOnly, size_limit=_SIZE_LIMIT_BYTES
                 )
 
-    def get(self, key: str) -> bytes | None:
+    def get(self, key: str, kind: type[_T]) -> _T | None:
         with self._noting_trouble():
             stored = None if self._store is None else self._store.get(key)
             if isinstance(stored, bytes):
                 digest, value = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-                return value if digest.hex() == key_of(key, value) else None
+                if digest.hex() == key_of(key, value):
+                    with suppress(msgspec.DecodeError):
+                        return msgspec.msgpack.decode(value, type=kind)
         return None
 
-    def put(self, key: str, value: bytes) -> None:
+    def put(self, key: str, value: object) -> None:
+        """Takes bytes, or dataclasses of plain values."""
         if self._store is not None:
             with self._noting_trouble():
-                self._store.set(key, bytes.fromhex(key_of(key, value)) + value)
+                data = msgspec.msgpack.encode(value)
+                self._store.set(key, bytes.fromhex(key_of(key, data)) + data)
 
     @contextmanager
     def _noting_trouble(self) -> Iterator[None]:

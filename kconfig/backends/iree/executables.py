@@ -42,13 +42,18 @@ class Executable:
     resources: str
     """The section with the `dense_resource` blobs that it uses, if there are any."""
     places: tuple[str, ...] = ()
-    """Those of its ops in the user's model, as MLIR prints them. The entry point's comes first."""
+    """Those of its ops in the user's model, as MLIR prints them. That of its main op comes first."""
 
     @property
     def line(self) -> int | None:
         """In the user's file."""
         own = (place for place in self.places if place.startswith(f'"{MODEL_FILE}":'))
         return next((int(place.split(":")[-2]) for place in own), None)
+
+    @property
+    def origin(self) -> str:
+        """Where the user's file has locations of its own: a name or a place, such as net.py:7:2."""
+        return "" if self.line or not self.places else self.places[0].replace('"', "")
 
     @property
     def bare_symbol(self) -> str:
@@ -143,7 +148,7 @@ def cut_out(located: Source) -> tuple[Source, list[Executable]]:
             bare,
             text=_whole(formed, bare.text),
             resources=_whole(formed, bare.resources),
-            places=places_in(" ".join(_OP_LINE.findall(each.text))),
+            places=places_in(" ".join(reversed(_OP_LINE.findall(each.text)))),
         )
         for bare, each in pairs
     ]

@@ -1,12 +1,12 @@
 """Reads and prints IR through IREE's own bindings, which never see a model's weights."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from iree.compiler import ir
+from iree.compiler import ir, passmanager
 
 from kconfig.ir.source import Source, encode
 from kconfig.ir.syntax.scanner import STRING
@@ -69,16 +69,28 @@ def children(op: Any, name: str) -> list[Any]:
     return [each for each in ops_in(body_of(op)) if each.name == name]
 
 
-def walk(op: Any) -> Iterator[Any]:
-    yield op
-    for region in op.regions:
-        for block in region.blocks:
-            for inner in block.operations:
-                yield from walk(inner.operation)
+def walk(op: Any) -> list[Any]:
+    """The op and all within it, each before those that it holds."""
+    found: list[Any] = []
+
+    def visit(each: Any) -> Any:
+        found.append(each)
+        return ir.WalkResult.ADVANCE
+
+    op.walk(visit, ir.WalkOrder.PRE_ORDER)
+    return found
 
 
 def all_named(op: Any, *names: str) -> list[Any]:
     return [each for each in walk(op) if each.name in names]
+
+
+def run_passes(module: Any, pipeline: str) -> None:
+    """Raises `CannotRunError`."""
+    try:
+        passmanager.PassManager.parse(f"builtin.module({pipeline})", module.context).run(module)
+    except ir.MLIRError as error:
+        raise CannotRunError(f"IREE fails in {pipeline}: {error.message}") from None
 
 
 def symbol_of(op: Any) -> str:

@@ -6,7 +6,7 @@ A dispatch's ops are found again by their places in the user's model.
 from collections.abc import Iterable, Set
 from typing import Any
 
-from iree.compiler import ir, passmanager
+from iree.compiler import ir
 
 from kconfig.backends.iree.executables import places_in
 from kconfig.backends.iree.mlir import (
@@ -16,9 +16,9 @@ from kconfig.backends.iree.mlir import (
     maker_of,
     ops_in,
     replace_op,
+    run_passes,
     walk,
 )
-from kconfig.kernel.computation import CannotRunError
 
 INPUT = "input"
 """IREE's stage at which every front end has become linalg."""
@@ -47,12 +47,7 @@ def protect_pooling(module: Any) -> bool:
 def decompose(module: Any, name: str) -> None:
     """Turns attention or softmax into the linalg ops that they consist of."""
     step = f"iree-linalg-ext-decompose-aggregated-ops{{filter-ops={name}}}"
-    try:
-        passmanager.PassManager.parse(f"builtin.module(util.func({step}))", module.context).run(
-            module
-        )
-    except ir.MLIRError as error:
-        raise CannotRunError(f"IREE cannot take {name} apart: {error.message}") from None
+    run_passes(module, f"util.func({step})")
 
 
 def unfuse(module: Any, places: Set[str], *, every_op: bool) -> None:

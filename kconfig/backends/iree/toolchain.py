@@ -4,7 +4,6 @@ An executable is translated once. The module is then linked from the translation
 Only what has succeeded is cached: a failure may be the machine's.
 """
 
-import json
 import re
 import shutil
 import signal
@@ -12,7 +11,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
 from mmap import mmap
@@ -84,6 +83,8 @@ class Compiled:
     error: str = ""
     """The compiler's."""
     has_timed_out: bool = False
+    is_settled: bool = False
+    """Whether any machine would give the same, so that it may be cached."""
 
 
 def has_iree() -> bool:
@@ -192,15 +193,13 @@ class Toolchain:
         """`text` is the executable at `stage`, with or without a config."""
         text = executable.anonymous(text) + executable.resources
         key = self.key("kernel", stage, text)
-        if not (compiled := self._recent.get(key)) and (stored := self.cache.get(key)):
-            compiled = _restored(stored)
-        if not compiled:
+        if not (compiled := self._recent.get(key) or self.cache.get(key, Compiled)):
             with _folder() as folder:
                 compiled = self._translate(text, stage, seconds, folder)
             lacks_report = self._ptxas and any(k.registers is None for k in compiled.kernels)
             # The key does not cover a linked file.
             if compiled.translated and not lacks_report and "executable.object" not in text:
-                self.cache.put(key, json.dumps(asdict(compiled)).encode())
+                self.cache.put(key, compiled := replace(compiled, is_settled=True))
         if not compiled.has_timed_out:
             self._recent[key] = compiled
         return replace(
@@ -259,7 +258,7 @@ class Toolchain:
             yield from machine_code.ptx_kernels(ptx, report, shared_bytes)
 
     def _cached(self, key: str, make: Callable[[], bytes]) -> bytes:
-        if (value := self.cache.get(key)) is None:
+        if (value := self.cache.get(key, bytes)) is None:
             self.cache.put(key, value := make())
         return value
 
@@ -321,12 +320,3 @@ def _remade(target: Target, flags: Flags, cache_folder: str | None, version: str
 
 def _only_executable(paths: Iterable[Path]) -> str:
     return next((each.text for path in paths for each in executables_in(path.read_text())), "")
-
-
-def _restored(stored: bytes) -> Compiled:
-    fields = json.loads(stored)
-    kernels = (
-        BuiltKernel(**each | {key: tuple(each[key]) for key in ("load_bytes", "cuda_version")})
-        for each in fields["kernels"]
-    )
-    return Compiled(**fields | {"kernels": tuple(kernels)})

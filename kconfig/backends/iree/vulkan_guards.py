@@ -7,6 +7,7 @@ subgroups have another size than the code was made for.
 import operator
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from iree.compiler import ir
@@ -48,6 +49,7 @@ _BINARY = {
 }
 _UNCHANGED = "UConvert", "SConvert", "Bitcast"
 _COMPARISON = re.compile(r"[SUI](LessThan|GreaterThan|Not)?(Equal)?")
+_LOOP = "spirv.mlir.loop"
 _SUBGROUP_OP = re.compile(r"spirv\.(GroupNonUniform|KHR\.CooperativeMatrix)")
 
 
@@ -55,14 +57,19 @@ def uses_subgroups(translated: str) -> bool:
     return bool(_SUBGROUP_OP.search(translated))
 
 
-def trips_of(translated: str, launch: Launch) -> int:
-    """The loop iterations of the launch's first thread, which has the most."""
-    module = parse(translated)
-    export = export_for(module, launch)
-    counts = results_of(export.regions[0], launch.workload)
-    trips = _Trips(lambda ordinal: launch.constants[ordinal], counts).of(_function(module, export))
-    assert isinstance(trips, int)
-    return trips
+def most_trips(translated: str, launches: Sequence[Launch]) -> int:
+    """The loop iterations of a launch's first thread, which has the most."""
+    if _LOOP not in translated:
+        return 0
+    module, most = parse(translated), 0
+    exports, loops = exports_of(module), _loops_by_function(module)
+    for launch in launches:
+        export = export_for(exports, launch)
+        counts = results_of(export.regions[0], launch.workload)
+        trips = _Trips(launch.constants.__getitem__, counts).of(loops[symbol_of(export)])
+        assert isinstance(trips, int)
+        most = max(most, trips)
+    return most
 
 
 def with_loop_guards(translated: str, source: str, limit: int) -> str | None:
@@ -70,7 +77,10 @@ def with_loop_guards(translated: str, source: str, limit: int) -> str | None:
 
     None if there is no such entry point.
     """
+    if _LOOP not in translated:
+        return None
     module, formed = parse(translated), parse(source)
+    loops = _loops_by_function(module)
     words = workload_words(all_named(formed, "func.func")[0])
     has_guard = False
     for export in exports_of(module).values():
@@ -78,7 +88,7 @@ def with_loop_guards(translated: str, source: str, limit: int) -> str | None:
         end, workload = ops_in(block)[-1], list(block.arguments)[1:]
         counts = [f"%{len(workload) + axis}" for axis in range(len(end.operands))]
         walker = _Trips(lambda ordinal: f"%{words[ordinal]}" if ordinal in words else 0, counts)
-        if isinstance(trips := walker.of(_function(module, export)), int):
+        if isinstance(trips := walker.of(loops[symbol_of(export)]), int):
             continue
         why = f"llvmpipe would end the loops of {symbol_of(export)} early: its sizes are too large"
         lines = [
@@ -154,8 +164,26 @@ util.initializer {{
 """
 
 
-def _function(module: Any, export: Any) -> Any:
-    return next(op for op in all_named(module, "spirv.func") if symbol_of(op) == symbol_of(export))
+@dataclass
+class _Loop:
+    op: Any
+    inner: list["_Loop"] = field(default_factory=list)
+
+
+def _loops_by_function(module: Any) -> dict[str, list[_Loop]]:
+    """The outermost ones. Unrolled code has many thousand ops, so it is walked only once."""
+    outermost: dict[str, list[_Loop]] = {}
+    within: dict[Any, list[_Loop]] = {}
+    for op in all_named(module, "spirv.func", _LOOP):
+        if op.name != _LOOP:
+            within[op] = outermost[symbol_of(op)] = []
+            continue
+        outer = op.parent
+        while outer not in within:
+            outer = outer.parent
+        within[outer].append(loop := _Loop(op))
+        within[op] = loop.inner
+    return outermost
 
 
 class _Trips:
@@ -166,30 +194,25 @@ class _Trips:
         self._known: dict[Any, _Term] = {}
         self.lines: list[str] = []
 
-    def of(self, op: Any) -> _Term:
-        inside: _Term = 0
-        for block in (block for region in op.regions for block in region.blocks):
-            if op.name == "spirv.mlir.loop" and block == body_of(op):
-                start = ops_in(block)[-1]
-                header = start.successors[0]
-                for argument, value in zip(header.arguments, start.operands, strict=True):
-                    self._known[argument] = self._term(value) if _is_integer(value) else 0
-            for inner in (each for each in ops_in(block) if len(each.regions)):
-                inside = self._apply("addi", inside, self.of(inner))
-        if op.name != "spirv.mlir.loop":
-            return inside
-        # The last test of the counter counts too.
-        return self._apply(
-            "addi", self._apply("muli", self._count(op), self._apply("addi", inside, 1)), 1
-        )
+    def of(self, loops: Sequence[_Loop]) -> _Term:
+        total: _Term = 0
+        for loop in loops:
+            start = _last(body_of(loop.op))
+            for argument, value in zip(start.successors[0].arguments, start.operands, strict=True):
+                self._known[argument] = self._term(value) if _is_integer(value) else 0
+            each = self._apply("addi", self.of(loop.inner), 1)
+            trips = self._apply("muli", self._count(loop.op), each)
+            # The last test of the counter counts too.
+            total = self._apply("addi", total, self._apply("addi", trips, 1))
+        return total
 
     def _count(self, loop: Any) -> _Term:
         blocks = list(loop.regions[0].blocks)
-        test = maker_of(ops_in(blocks[1])[-1].operands[0])
+        test = maker_of(_last(blocks[1]).operands[0])
         counter = test.operands[0] if test and len(test.operands) == 2 else None
         if not isinstance(counter, ir.BlockArgument) or not test.name.endswith("LessThan"):
             return 1  # IREE's only other loops retry an atomic update.
-        following = maker_of(ops_in(blocks[-2])[-1].operands[counter.arg_number])
+        following = maker_of(_last(blocks[-2]).operands[counter.arg_number])
         step = self._apply("maxsi", self._term(following.operands[1]), 1)
         span = self._apply("subi", self._term(test.operands[1]), self._term(counter))
         rounded = self._apply("addi", span, self._apply("subi", step, 1))
@@ -257,6 +280,10 @@ class _Trips:
     def _emit(self, text: str) -> str:
         self.lines.append(f"%term{len(self.lines)} = {text}")
         return f"%term{len(self.lines) - 1}"
+
+
+def _last(block: Any) -> Any:
+    return block.operations[len(block.operations) - 1].operation
 
 
 def _is_integer(value: Any) -> bool:

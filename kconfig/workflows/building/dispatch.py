@@ -1,6 +1,7 @@
 """Builds one dispatch: compiles and executes whatever the choice asks for, for each of its ranges."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from math import prod
@@ -8,15 +9,17 @@ from math import prod
 from kconfig.backends.iree import read_back, row_ranges, vulkan_guards
 from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.executables import Executable
+from kconfig.backends.iree.producers import without_producers
 from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.split_reductions import is_unsafe_part
 from kconfig.backends.iree.toolchain import Compiled, Toolchain
 from kconfig.backends.verdict import Result, Verdict
-from kconfig.decide.winners import Winners
+from kconfig.decide.winners import RecordedWinners, Winners
 from kconfig.ir.diagnostics import Diagnostic, IreeStage, Level
 from kconfig.ir.iree.policy import unsafe_default
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.ir.stated import has_schedule
+from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.roles import Kind
 from kconfig.schedule.rules import UNSAFE_DEFAULT
 from kconfig.schedule.schedule import LaunchPlan
@@ -25,7 +28,7 @@ from kconfig.targets.target import Target
 from kconfig.workflows.building import choice, faults, reasons
 from kconfig.workflows.building.candidates import Candidate, Candidates, plans_of, verified
 from kconfig.workflows.building.choice import Cause, Origin, Reason, Terms, Trial
-from kconfig.workflows.building.executing import Workers, execute
+from kconfig.workflows.building.executing import Workers, execute, own_code
 from kconfig.workflows.building.figures import Figures, figures_of
 from kconfig.workflows.building.ranges import Range, ranges, row_ordinals, rows_of
 from kconfig.workflows.building.results import (
@@ -100,9 +103,25 @@ class DispatchBuild:
         self._executable, self._launches, self._setting = executable, launches, setting
         self._toolchain, self._target = setting.toolchain, setting.toolchain.target
         self._served = [each.workload for each in launches.served]
+        self._is_settled = True
+        """False once the machine may have had a say, as in a time-out."""
 
     def run(self) -> BuiltExecutable:
-        """Raises `BuildError` where no build is sound."""
+        """Raises `BuildError` where no build is right."""
+        executable, setting, cache = self._executable, self._setting, self._toolchain.cache
+        if isinstance(setting.record, RecordedWinners):  # It notes which entries were used.
+            return self._decided()
+        terms = self._target, setting.requested, setting.effort, setting.picks, setting.keeps_faults
+        asked = repr((*terms, setting.rivals, self._launches))
+        key = self._toolchain.key("choice", own_code(), executable.text, executable.resources, asked)
+        if built := cache.get(key, BuiltExecutable):
+            return replace(built, executable=executable)
+        built = self._decided()
+        if self._is_settled:
+            cache.put(key, built)
+        return built
+
+    def _decided(self) -> BuiltExecutable:
         text, setting = self._executable.text, self._setting
         if self._has_own_config:
             return self._kept(text, "the config is written in the model")
@@ -115,6 +134,11 @@ class DispatchBuild:
         self._is_pinned = any("kconfig.pin" in each.root.attributes for each in early.kernels)
         self._is_unsafe = any(unsafe_default(k) or is_unsafe_part(k, text) for k in early.kernels)
         candidates = self._where_config_lasts(early, default)
+        if self._target.is_spirv and not candidates.pick and not self._is_pinned:
+            with suppress(CannotRunError):
+                folded = replace(early, text=without_producers(text))
+                if folded.pick:
+                    candidates = early = folded
         if self._is_pinned:
             self._refuse_errors(candidates.picked)
         can_join = row_ranges.has_one_kernel(default.configured or text)
@@ -140,7 +164,8 @@ class DispatchBuild:
             self._refuse_errors(self._verified(text))
         compiled = self._translate(executable.text, IreeStage.SOURCES, _PATIENCE)
         # IREE may have dropped the config, or applied it to other loops.
-        build = self._judged(origin, compiled, workload, self._launches.all, _PATIENCE)
+        formed = [each.lifted for each in self._verified(text, workload).outcomes if each.lifted]
+        build = self._judged(origin, compiled, workload, self._launches.all, _PATIENCE, formed)
         if compiled.translated and (keeps_faults or not build.trial.fault):
             self._execute(build, self._launches.all)
         if build.trial.fault and not (keeps_faults and compiled.translated):
@@ -253,13 +278,15 @@ class DispatchBuild:
 
     def _ours(self, candidate: Candidate, own: Range, launches: Sequence[Launch]) -> _Build:
         compiled = self._translate(candidate.text, candidate.stage)
+        shown = own.candidates.at(own.shown)
         origin = Origin.RECORD if candidate.is_recorded else Origin.SEARCH
         build = self._judged(
             origin,
             compiled,
             own.shown,
             launches,
-            plans=own.candidates.at(own.shown).plans_of(candidate),
+            formed=shown.kernels,
+            plans=shown.plans_of(candidate),
         )
         build.candidate = candidate
         written = candidate.text + self._executable.resources
@@ -283,10 +310,10 @@ class DispatchBuild:
         made = self._verified(compiled.configured, workload)
         plans = plans or plans_of(made)
         modelled = [plan for plan in plans if plan.schedule.strategy.is_modelled]
-        if workload and formed and _work(formed) != _work(plans):
-            modelled = []  # IREE has regrouped dynamic loops, which then count as other sizes.
+        if workload and _work(formed) != _work(plans):
+            modelled = []  # Where IREE has made or regrouped dynamic loops, their sizes are lost.
         failure = faults.compile_fault(compiled, self._setting.seconds * patience)
-        figures = figures_of(compiled, modelled, self._target)
+        figures = figures_of(compiled, [] if failure else modelled, self._target)
         trial = Trial(
             origin,
             replace(figures, failure=reasons.predicate(failure) if failure else None),
@@ -310,6 +337,7 @@ class DispatchBuild:
             self._setting.workers,
             effort,
         )
+        self._is_settled &= verdict.result is not Result.NOT_EXECUTED
         if verdict.result is Result.WRONG:
             build.trial = replace(build.trial, fault=Reason(Cause.WRONG, detail=verdict.summary))
         return verdict.result is not Result.WRONG
@@ -390,7 +418,9 @@ class DispatchBuild:
 
     def _translate(self, text: str, stage: IreeStage, patience: int = 1) -> Compiled:
         seconds = self._setting.seconds * patience
-        return self._toolchain.translate(self._executable, text, stage, seconds)
+        compiled = self._toolchain.translate(self._executable, text, stage, seconds)
+        self._is_settled &= compiled.is_settled
+        return compiled
 
     def _verified(self, text: str, workload: Sequence[int] = ()) -> Processed:
         return verified(text, self._setting.requested, workload)

@@ -1,11 +1,10 @@
 """Executes a build's kernels in worker processes, and caches the verdicts with the compiles."""
 
 import atexit
-import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -93,19 +92,16 @@ def execute(
         replace(each, export=executable.anonymous(f"@{each.export}")[1:]) for each in launches
     ]
     sizes = [(each.export, each.workload) for each in launches]
-    key = toolchain.key("verdict", _own_code(), code.source, code.translated, repr((sizes, effort)))
-    if stored := toolchain.cache.get(key):
-        fields = json.loads(stored)
-        return Verdict(
-            **fields | {"result": Result(fields["result"]), "notes": tuple(fields["notes"])}
-        )
+    key = toolchain.key("verdict", own_code(), code.source, code.translated, repr((sizes, effort)))
+    if stored := toolchain.cache.get(key, Verdict):
+        return stored
     try:
         patience = _PATIENCE * effort.most_seconds
         verdict = workers.call(_execute, code, launches, toolchain, effort, patience=patience)
     except CannotRunError as error:  # A crash or a time-out may be the machine's.
         return Verdict.not_executed(error)
     if verdict.result is not Result.NOT_EXECUTED:  # Another machine may have the device.
-        toolchain.cache.put(key, json.dumps(asdict(verdict)).encode())
+        toolchain.cache.put(key, verdict)
     return verdict
 
 
@@ -140,6 +136,6 @@ def _execute(
 
 
 @cache
-def _own_code() -> str:
+def own_code() -> str:
     """A verdict depends on the emulator and the reference, which change between version numbers."""
     return key_of(*map(Path.read_bytes, sorted(Path(kconfig.__file__).parent.rglob("*.py"))))

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from kconfig.backends.iree import read_back, vulkan_guards
+from kconfig.backends.iree import read_back
 from kconfig.backends.iree.executables import Executable
 from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.toolchain import Compiled
+from kconfig.backends.iree.vulkan_guards import most_trips
 from kconfig.schedule.rules import LOOP_LIMIT, REPEATED_UPDATE, SHARED_MEMORY, Ground
 from kconfig.targets.target import Target
 from kconfig.workflows.building.choice import Cause, Reason
@@ -46,8 +47,7 @@ def code_fault(
         return Reason(Cause.BEYOND_DEVICE, detail=SHARED_MEMORY.name)
     if read_back.repeats_updates(executable.text, compiled.translated):
         return Reason(Cause.KNOWN_WRONG, detail=REPEATED_UPDATE.name)
-    if limit := target.max_loop_iterations:
-        translated = compiled.translated + executable.resources
-        if any(vulkan_guards.trips_of(translated, launch) > limit for launch in launches):
-            return Reason(Cause.BEYOND_DEVICE, detail=LOOP_LIMIT.name)
+    limit = target.max_loop_iterations
+    if limit and most_trips(compiled.translated + executable.resources, launches) > limit:
+        return Reason(Cause.BEYOND_DEVICE, detail=LOOP_LIMIT.name)
     return None

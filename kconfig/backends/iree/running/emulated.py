@@ -18,7 +18,7 @@ from kconfig.backends.iree.emulator.program import Program, Space
 from kconfig.backends.iree.emulator.scalars import UnknownOpError
 from kconfig.backends.iree.emulator.threads import KernelFault, Shape
 from kconfig.backends.iree.mlir import children, parse, symbol_of
-from kconfig.backends.iree.running.exports import export_for, results_of
+from kconfig.backends.iree.running.exports import export_for, exports_of, results_of
 from kconfig.backends.iree.running.interface import Interface
 from kconfig.backends.iree.running.sample import (
     BRIEF_WORKGROUPS,
@@ -78,7 +78,7 @@ class Emulated:
 
     def dispatch(self, interface: Interface) -> Dispatch:
         launch = interface.launch
-        export = export_for(self._module, launch)
+        export = export_for(exports_of(self._module), launch)
         name, stated = symbol_of(export), export.attributes
         if name not in self._programs:
             (code,) = children(export.parent, "builtin.module")

@@ -1,24 +1,26 @@
 """Which of a translation's entry points a launch takes, and with how many workgroups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from iree.compiler import ir
 
 from kconfig.backends.iree.emulator.scalars import UnknownOpError
-from kconfig.backends.iree.mlir import all_named, ops_in, symbol_of
+from kconfig.backends.iree.mlir import children, ops_in, symbol_of
 from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.running.numbers import Numbers, scalar_of
 from kconfig.schedule.arrays import Array
 
 
 def exports_of(module: Any) -> dict[str, Any]:
-    return {symbol_of(each): each for each in all_named(module, "hal.executable.export")}
+    executables = children(module, "hal.executable")
+    variants = (each for op in executables for each in children(op, "hal.executable.variant"))
+    exports = (each for op in variants for each in children(op, "hal.executable.export"))
+    return {symbol_of(each): each for each in exports}
 
 
-def export_for(module: Any, launch: Launch) -> Any:
-    exports = exports_of(module)
+def export_for(exports: Mapping[str, Any], launch: Launch) -> Any:
     export = exports[launch.export]
     while export.regions[1].blocks and not results_of(export.regions[1], launch.workload)[0]:
         export = exports[export.attributes["condition_fallback"].value]

@@ -1,6 +1,7 @@
 """Executes one built kernel, on made-up data or on a model's own, and judges its results."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -24,7 +25,7 @@ from kconfig.backends.iree.running.on_device import Caller, OnVulkan, directly
 from kconfig.backends.iree.running.sample import corners
 from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.iree.toolchain import Toolchain
-from kconfig.backends.job import Execution, Job, Sample
+from kconfig.backends.job import Execution, Job, Sample, TooSlowError
 from kconfig.backends.reference.comparison import Expected
 from kconfig.backends.reference.evaluate import StrayError, refuse_strays
 from kconfig.backends.reference.work import seconds_for
@@ -80,11 +81,10 @@ class KernelRuns:
         """On random data. Raises `CannotRunError`."""
         interface, runner = Interface(self.functions[launch.export], launch), self._runner
         if model := self._model(interface):
-            job, executor = (
-                model.random_job(interface, effort.seed),
-                _Executor(model, interface, runner, effort),
-            )
-            return model.verdict(judge(job, executor, effort.seed, is_users=False))
+            with self._unless_numpy_fails(launch):
+                job = model.random_job(interface, effort.seed)
+                executor = _Executor(model, interface, runner, effort)
+                return model.verdict(judge(job, executor, effort.seed, is_users=False))
         interface = interface.allocate()
         made_up_data.fill(interface, effort.seed)
         attempt = self._beside_cpu(interface, effort)
@@ -95,11 +95,16 @@ class KernelRuns:
     def run(self, launch: Launch, regions: Sequence[Region], effort: Effort) -> Verdict:
         """On the data in the regions, where it leaves its results. Raises `CannotRunError`."""
         interface = Interface(self.functions[launch.export], launch, regions)
-        if not (model := self._model(interface)) or not (job := model.job_on(interface)):
-            return self._cpu_verdict(self._beside_cpu(interface, effort), interface)
-        done = model.executed(job, interface, self._runner, effort)
-        comparison = Expected(job).compare(done.outputs) if done.outputs else None
-        return model.verdict(RunVerdict(Attempt(done, comparison)))
+        if model := self._model(interface):
+            job = expected = None
+            with self._unless_numpy_fails(launch):
+                job = model.job_on(interface)
+                expected = job and Expected(job)
+            if job and expected:
+                done = model.executed(job, interface, self._runner, effort)
+                comparison = expected.compare(done.outputs) if done.outputs else None
+                return model.verdict(RunVerdict(Attempt(done, comparison)))
+        return self._cpu_verdict(self._beside_cpu(interface, effort), interface)
 
     def staged(self, launch: Launch) -> Interface:
         """Buffers with random inputs."""
@@ -111,11 +116,22 @@ class KernelRuns:
 
     def expected(self, staged: Interface) -> list[tuple[Place, tuple[Array, Array]]]:
         """Each result's values and bounds. Where it is not computed, the bound is infinite."""
-        if (model := self._model(staged)) and (job := model.job_on(staged)):
-            return list(model.expected(job, staged))
+        with self._unless_numpy_fails(staged.launch):
+            if (model := self._model(staged)) and (job := model.job_on(staged)):
+                return list(model.expected(job, staged))
         values = self.reference.results(staged)
         bounds = self.reference.bounds(staged, values)
         return [(place, (values[n], bounds[n])) for n, place in staged.outputs().items()]
+
+    @contextmanager
+    def _unless_numpy_fails(self, launch: Launch) -> Iterator[None]:
+        """Some gaps in numpy's model show only once it is evaluated. The CPU's code then serves."""
+        try:
+            yield
+        except (TooSlowError, StrayError):
+            raise
+        except CannotRunError:
+            self._models[launch.export] = None
 
     def _model(self, interface: Interface) -> "_Model | None":
         """numpy's, where it covers all that the function does."""
@@ -240,16 +256,13 @@ class _Model:
         return found
 
     def job_on(self, interface: Interface) -> Job | None:
-        """None where a tensor is empty. Raises `CannotRunError` for an index out of range."""
+        """None where a tensor is empty. Raises `StrayError` for an index out of range."""
         known = self.shapes(interface)
         if any(0 in shape for shape in known.values()):
             return None
         shapes = resolve_shapes(self.computation, known, 1)
         job = Job(self.computation, self.found(interface, shapes), shapes)
-        try:
-            refuse_strays(job)
-        except StrayError as error:
-            raise CannotRunError(str(error)) from None
+        refuse_strays(job)
         return job
 
     def executed(self, job: Job, interface: Interface, runner: Runner, effort: Effort) -> Execution:

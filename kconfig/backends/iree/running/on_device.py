@@ -10,7 +10,7 @@ from kconfig.backends.iree.harness import Harness
 from kconfig.backends.iree.running.interface import Interface
 from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.iree.toolchain import Toolchain
-from kconfig.backends.iree.vulkan_guards import trips_of, uses_subgroups
+from kconfig.backends.iree.vulkan_guards import most_trips, uses_subgroups
 from kconfig.backends.job import Execution
 from kconfig.kernel.computation import CannotRunError
 from kconfig.standalone.checking import LAUNCH
@@ -49,7 +49,7 @@ class OnVulkan:
     def run(self, interface: Interface, outputs: Mapping[int, Place], effort: Effort) -> Execution:
         """The time is that of a first call, in which the driver may still compile."""
         limit = self._software.max_loop_iterations if self._software else None
-        if limit and trips_of(self._translated, interface.launch) > limit:
+        if limit and most_trips(self._translated, [interface.launch]) > limit:
             raise CannotRunError(f"llvmpipe would end its loops after {limit} iterations")
         harness = Harness(self._translated, interface.launch, len(interface.regions))
         module = self._toolchain.harness(harness.for_device("vulkan", harness.launcher()))
