@@ -7,14 +7,18 @@ from functools import cached_property
 from typing import Any
 
 from iree.compiler import ir, passmanager
+from iree.compiler._mlir_libs import _mlir
 
 from kconfig.ir.source import Source, encode
 from kconfig.ir.syntax.scanner import STRING
 from kconfig.kernel.computation import CannotRunError
 
+# Else the bindings look for a dialect's Python module at each op, which makes a walk 20 times slower.
+_mlir.globals.dialect_search_modules = []
+
 _INLINE_BLOB = re.compile(r'dense<"0x\0(\d+)\0">')
 _STAND_IN = re.compile(r"dense_resource<kconfig\.blob(\d+)>")
-_RESOURCE = re.compile(rf'^ +([\w$.-]+|{STRING}): "0x([^"]*)"', re.M)
+_RESOURCE = re.compile(rf'\s([\w$.-]+|{STRING}): "0x([^"]*)"')
 _ALIGNMENT_DIGITS = 8
 """A resource starts with four bytes that state its alignment."""
 
@@ -24,7 +28,7 @@ class Parsed:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        text, opening, resources = source.text.partition("\n{-#\n")
+        text, opening, resources = source.text.partition("\n{-#")
         self._resources = opening + resources
         self.module = parse(_INLINE_BLOB.sub(r"dense_resource<kconfig.blob\1>", text))
 

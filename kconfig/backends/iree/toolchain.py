@@ -108,13 +108,11 @@ def find_ptxas() -> str | None:
     return shutil.which("ptxas") or next(bundled, None)
 
 
-def import_onnx(path: Path, opset: int | None) -> bytes | mmap:
+def import_onnx(path: Path) -> bytes | mmap:
     """Raises `RefusedError`."""
-    importer = [sys.executable, "-P", "-m", "iree.compiler.tools.import_onnx", str(path)]
+    importer = sys.executable, "-P", str(Path(__file__).with_name("onnx_import.py"))
     with _folder() as folder:
-        upgrade = ["--opset-version", str(opset)] if opset else []
-        output = ["-o", str(folder / "output"), "--temp-dir", str(folder)]
-        ended = Processes().run([*importer, *upgrade, *output])
+        ended = Processes().run([*importer, str(path), str(folder / "output")])
         if ended.status:  # A traceback ends with its cause.
             raise RefusedError(ended._replace(errors=ended.errors.strip().rpartition("\n")[2]))
         return weights.mapped(folder / "output")

@@ -4,13 +4,13 @@ import codecs
 import re
 import sys
 from dataclasses import dataclass
-from importlib import import_module
+from importlib.util import find_spec
 from mmap import mmap
 from pathlib import Path
 
 from xdsl.ir import Operation
 
-from kconfig.backends.iree.toolchain import Input, RefusedError, has_iree, import_onnx
+from kconfig.backends.iree.toolchain import Input, has_iree, import_onnx
 from kconfig.decide.target_choice import DEFAULT_TARGET
 from kconfig.ir import weights
 from kconfig.ir.diagnostics import Diagnostic, InputError
@@ -27,8 +27,6 @@ from kconfig.targets.target import Target, TargetError
 from kconfig.workflows.configure import Processed, process
 from kconfig.workflows.errors import UnreadableError
 
-_LEAST_ONNX_OPSET = 17
-"""IREE's importer lacks the older forms of common ops."""
 _MODULE = re.compile(rb"PK\x03\x04|.{4,8}IREE", re.S)
 """A .vmfb is a zip file, or a bare flatbuffer."""
 _FRONT_END = re.compile(r"\b(?:torch|onnx|stablehlo|vhlo|mhlo|tosa)\.[a-z]\w*[ .\"]")
@@ -185,16 +183,10 @@ def as_built(target: Target, vulkan: bool = False) -> Target:
 
 
 def _imported(path: str) -> bytes | mmap:
+    if not find_spec("onnx"):
+        raise UnreadableError(f"{path}: error: reading ONNX needs kconfig's `onnx` extra")
     try:
-        onnx = import_module("onnx")
-    except ImportError:
-        raise UnreadableError(f"{path}: error: reading ONNX needs the package onnx") from None
-    try:
-        opsets = onnx.load(path, load_external_data=False).opset_import
-    except import_module("google.protobuf.message").DecodeError:
-        raise UnreadableError(f"{path}: error: this is no ONNX model") from None
-    is_old = any(not each.domain and each.version < _LEAST_ONNX_OPSET for each in opsets)
-    try:
-        return import_onnx(Path(path).absolute(), _LEAST_ONNX_OPSET if is_old else None)
-    except (RefusedError, CannotRunError) as error:
+        require_iree()
+        return import_onnx(Path(path).absolute())
+    except CannotRunError as error:
         raise UnreadableError(f"{path}: error: IREE cannot import it: {error}") from None

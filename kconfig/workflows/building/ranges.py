@@ -33,6 +33,8 @@ def row_ordinals(kernels: Sequence[LiftedKernel]) -> tuple[int, ...]:
     """The sizes in the workload that are the root's dynamic parallel loops, if all of these are."""
     if len(kernels) != 1 or kernels[0].obstacle:
         return ()
+    if not kernels[0].kernel.root.reduction_loops:  # Any tile serves a few elements quickly.
+        return ()
     nest, ordinals = kernels[0].view.written, kernels[0].workload_ordinals
     dynamic = [loop for loop in nest.parallel_loops if nest.extents[loop] is None]
     return tuple(ordinals[loop] for loop in dynamic) if ordinals.keys() >= set(dynamic) else ()

@@ -15,15 +15,16 @@ from kconfig.backends.data.shapes import resolve_shapes
 from kconfig.backends.host.verdict import Attempt, RunVerdict, judge
 from kconfig.backends.iree.effort import Depth, Effort
 from kconfig.backends.iree.emulator.memory import Region
-from kconfig.backends.iree.mlir import all_named, body_of, ops_in, parse, symbol_of
+from kconfig.backends.iree.mlir import Parsed, all_named, body_of, maker_of, ops_in, symbol_of
 from kconfig.backends.iree.running import made_up_data
+from kconfig.backends.iree.running.constants import constant_bytes
 from kconfig.backends.iree.running.cpu_reference import CpuReference
 from kconfig.backends.iree.running.emulated import Emulated
 from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.running.interface import STORES, Interface
 from kconfig.backends.iree.running.on_device import Caller, OnVulkan, directly
 from kconfig.backends.iree.running.sample import corners
-from kconfig.backends.iree.running.tensors import Place
+from kconfig.backends.iree.running.tensors import Place, from_bytes
 from kconfig.backends.iree.toolchain import Toolchain
 from kconfig.backends.job import Execution, Job, Sample, TooSlowError
 from kconfig.backends.reference.comparison import Expected
@@ -63,8 +64,8 @@ class Code:
 class KernelRuns:
     def __init__(self, code: Code, toolchain: Toolchain, call: Caller = directly) -> None:
         self._code, self._toolchain, self._call = code, toolchain, call
-        self._module = parse(code.source)
-        self.functions = {symbol_of(op): op for op in all_named(self._module, "func.func")}
+        self._source = Parsed(Source("", code.source))
+        self.functions = {symbol_of(op): op for op in all_named(self._source.module, "func.func")}
         self.reference = CpuReference(code.source, toolchain, call)
         self._models: dict[str, _Model | None] = {}
 
@@ -139,7 +140,7 @@ class KernelRuns:
         if name not in self._models:
             own = [each for each in self._lifted if function_name(each.group.function) == name]
             try:
-                self._models[name] = _Model(own[0], interface) if len(own) == 1 else None
+                self._models[name] = _Model(own[0], interface, self._source) if len(own) == 1 else None
             except CannotRunError:
                 self._models[name] = None
         return self._models[name]
@@ -186,7 +187,7 @@ def _differ(first: Array, second: Array) -> Array:
 class _Model:
     """A function's Computation, and the value in IREE's reading behind each of its tensors."""
 
-    def __init__(self, lifted: LiftedKernel, interface: Interface) -> None:
+    def __init__(self, lifted: LiftedKernel, interface: Interface, source: Parsed) -> None:
         """Raises `CannotRunError`."""
         self._op, binding = op_name(lifted.root), bind(lifted)
         self.computation = computation = binding.computation
@@ -195,10 +196,15 @@ class _Model:
         self._in_memory = [n for n in computation.inputs if interface.is_in_memory(self._values[n])]
         if len(all_named(interface.function, *STORES)) != len(computation.outputs):
             raise CannotRunError("it stores more than its ops' results")
+        self._tables: dict[int, Array] = {}
+        """Small weights, which IREE puts into the code."""
         for number in set(computation.inputs).difference(self._in_memory):
+            value = self._values[number]
             if computation.tensors[number].shape:
-                raise CannotRunError("it reads a table of constants")
-            interface.numbers.value(self._values[number])
+                data = constant_bytes(maker_of(value).attributes["value"], source)
+                self._tables[number] = from_bytes(data, value.type, tuple(value.type.shape))
+            else:
+                interface.numbers.value(value)
         self.shapes(interface)
 
     def inputs(self, interface: Interface) -> dict[int, Place]:
@@ -250,6 +256,8 @@ class _Model:
             values = place.read(tensors[number].element).reshape(shapes[number])
             may_change = any(r.writable and r.buffer is place.buffer for r in interface.regions)
             found[number] = values.copy() if may_change else values
+        for number, table in self._tables.items():
+            found[number] = as_element(table, tensors[number].element).reshape(shapes[number])
         for number in set(self.computation.inputs).difference(found):
             scalar = interface.numbers.value(self._values[number])
             found[number] = as_element(scalar, tensors[number].element).reshape(())

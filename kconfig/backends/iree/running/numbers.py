@@ -1,8 +1,8 @@
 """Works out the sizes, offsets and constants of IREE's host code, each when it is asked for."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -125,15 +125,20 @@ class Numbers:
         """IREE builds code that is wrong for other values, so these must not be run."""
         operand = op.operands[position]
         actual = int(self.value(operand)[0])
-        fits = [_nearest(actual, str(each)) for each in op.attributes["assumptions"][position]]
+        fits = [_nearest(actual, each) for each in _bounds(op.attributes["assumptions"][position])]
         if fits and actual not in fits:
             raise UnmetAssumptionError(operand, actual, fits[0])
         return self.value(operand)
 
 
-def _nearest(number: int, assumption: str) -> int:
+@lru_cache(maxsize=256)  # A layer's dispatch has one for each layer, and is launched as often.
+def _bounds(assumptions: Any) -> list[dict[str, int]]:
     """The bindings show `#util.int.assumption<umin = 32, udiv = 32>` only as text."""
-    stated = {key: int(bound) for key, bound in re.findall(r"(\w+) = (\d+)", assumption)}
+    stated = (re.findall(r"(\w+) = (\d+)", str(each)) for each in assumptions)
+    return [{key: int(bound) for key, bound in each} for each in stated]
+
+
+def _nearest(number: int, stated: Mapping[str, int]) -> int:
     step = stated.get("udiv") or 1
     above = -(-max(number, stated.get("umin", 0)) // step) * step
     return min(above, stated.get("umax", above) // step * step)
