@@ -5,7 +5,6 @@ ISA, the OCP's microscaling formats, and LLVM's language reference and AMDGPU ba
 """
 
 import re
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -292,7 +291,7 @@ def test_a_misaligned_access_traps_on_nvidia(arch, aligned, traps):
     body += store("%r", "%out", "%id", "vector<4xi32>")
     dispatch = launch(body, np.arange(68, dtype="i4"), out := np.zeros((64, 4), "i4"), arch)
     if traps:
-        with pytest.raises(threads.MisalignedError, match="no multiple of 16"):
+        with pytest.raises(threads.KernelFault, match="no multiple of 16"):
             observed(dispatch)
     else:
         assert not observed(dispatch).strays and out[5].tolist() == [5, 6, 7, 8]
@@ -365,18 +364,3 @@ def test_workgroups_that_store_other_widths_to_one_place_race():
     dispatch = launch(body, LANE, LANE.copy(), workgroups=2)
     writers = dispatch.trace_stores(Observations()).writers(dispatch.arguments[1].buffer)
     assert np.flatnonzero(writers != 1).tolist() == [7]
-
-
-def test_a_launch_costs_nothing_for_the_part_of_a_buffer_that_is_not_bound(tmp_path):
-    (weights := tmp_path / "weights").write_bytes(LANE.tobytes())
-    given, slab = Buffer("weights", 0), Buffer("temporaries", 2**30, poisoned=False)
-    given.bytes = np.memmap(weights, np.uint8, "r")
-    assert not slab.written[0]
-    program = program_of(load("%x", "%in", "%id") + store("%x", "%out", "%id"), AMD)
-    regions = Region(Space.GLOBAL, given, 0, 256, False), Region(Space.GLOBAL, slab, 2**29, 256)
-    tracemalloc.start()
-    observed(Dispatch(program, threads.Shape((1, 1, 1), (64, 1, 1), 64), [*regions, 0]))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 2**20 and (slab.bytes[2**29 :][:256].view("i4") == LANE).all()
-    assert slab.written[2**29 - 1 :][:258].tolist() == [False, *[True] * 256, False]

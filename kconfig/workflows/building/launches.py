@@ -53,6 +53,7 @@ def _outer(launches: Iterable[Launch]) -> list[Launch]:
 def _without_host(executable: Executable, sizes: Sizes) -> list[Launch]:
     launches = []
     with suppress(CannotRunError):
-        for function in all_named(parse(executable.text + executable.resources), "func.func"):
+        module = parse(executable.text + executable.resources)
+        for function in all_named(module, "func.func"):
             launches.append(made_up_launch(function, sizes.of(None, 0)))
     return launches

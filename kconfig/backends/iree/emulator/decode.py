@@ -49,15 +49,8 @@ all arrays there into one of dynamic size. AMD gives zero or a neighbour's data.
 _DYNAMIC_INDEX = -(2**31)
 """In a `getelementptr`'s list of constants, it stands for the next operand."""
 _NEUTRAL = {
-    "add": 0,
-    "or": 0,
-    "xor": 0,
-    "sub": 0,
-    "shl": 0,
-    "lshr": 0,
-    "mul": 1,
-    "sdiv": 1,
-    "udiv": 1,
+    **dict.fromkeys(("add", "or", "xor", "sub", "shl", "lshr"), 0),
+    **dict.fromkeys(("mul", "sdiv", "udiv"), 1),
 }
 
 
@@ -80,11 +73,8 @@ def decode(function: Any, arch: str, dynamic_shared_bytes: int) -> Program:
 
 class _Decoder:
     def __init__(self, function: Any, arch: str, dynamic_shared_bytes: int) -> None:
-        self._function, self._arch, self._dynamic_shared_bytes = (
-            function,
-            arch,
-            dynamic_shared_bytes,
-        )
+        self._function, self._arch = function, arch
+        self._dynamic_shared_bytes = dynamic_shared_bytes
         self._builder = Builder()
         self._values: dict[Any, Registers] = {}
         self._globals: dict[str, int] = {}

@@ -19,19 +19,9 @@ from kconfig.schedule.arrays import Array
 _BATCH_THREADS = 8192
 """Enough to hide numpy's cost for each call, and few enough for registers to stay in the cache."""
 _MOST_PRIVATE_BYTES = 2**28
-# Round figures for one core.
-_SECONDS: dict[tuple[ValueKind, Space | None], tuple[float, float]] = {
-    (ValueKind.LOAD, Space.GLOBAL): (3e-5, 1e-8),
-    (ValueKind.LOAD, Space.SHARED): (3e-5, 1e-8),
-    (ValueKind.LOAD, Space.PRIVATE): (3e-5, 1e-8),
-    (ValueKind.STORE, Space.GLOBAL): (3e-5, 1e-8),
-    (ValueKind.STORE, Space.SHARED): (3e-5, 1e-8),
-    (ValueKind.STORE, Space.PRIVATE): (3e-5, 1e-8),
-    (ValueKind.MATRIX, None): (3e-5, 1e-8),
-    (ValueKind.LANE, None): (3e-5, 1e-8),
-}
-"""Of an instruction: for each batch, and for each thread."""
-_OTHER_SECONDS = 2e-6, 1e-9
+_HEAVY = ValueKind.LOAD, ValueKind.STORE, ValueKind.MATRIX, ValueKind.LANE
+_HEAVY_SECONDS, _OTHER_SECONDS = (3e-5, 2e-8), (2e-6, 1e-9)
+"""Of an instruction: for each batch, and for each thread. See tools/benchmarks/emulator.py."""
 _SECONDS_PER_BATCH, _SECONDS_PER_BLOCK = 3e-4, 1e-5
 
 
@@ -69,8 +59,6 @@ _OTHER_ORDERS = _Variant(backward=True), _Variant(True, backward=True), _Variant
 _OTHER_JUNK = _Variant(junk_byte=0x7B), _Variant(junk_byte=0xFB)
 """Huge floats of either sign, since a maximum or a comparison may pass over poison's NaN."""
 _PAGE_BYTES = 2**16
-_FEW_PAGES = 64
-"""Up to so many are saved without asking which of them a store touches."""
 _Pages = dict[tuple[Buffer, int], Array]
 
 
@@ -84,10 +72,8 @@ class _Snapshot:
         if access.is_store and access.region.space is Space.GLOBAL:
             buffer, addresses = access.region.buffer, access.addresses
             first = int(addresses.min()) // _PAGE_BYTES
-            pages = [*range(first, (int(addresses.max()) + access.size - 1) // _PAGE_BYTES + 1)]
-            if len(pages) > _FEW_PAGES:
-                ends = np.concatenate([addresses, addresses + access.size - 1]) // _PAGE_BYTES
-                pages = (np.flatnonzero(np.bincount(ends - first)) + first).tolist()
+            ends = np.concatenate([addresses, addresses + access.size - 1]) // _PAGE_BYTES
+            pages = (np.flatnonzero(np.bincount(ends - first)) + first).tolist()
             for key in {(buffer, page) for page in pages} - self._saved.keys():
                 self._saved[key] = _page(*key).copy()
 
@@ -124,21 +110,22 @@ class Dispatch:
     def timing(self) -> Callable[[int], float]:
         """Estimates the seconds for so many workgroups, however long their loops are. Raises
         `KernelFault`, as all methods do that execute the program."""
-        first = replace(self, program=self.program.control_flow())._threads(np.zeros(1, int), [])
+        first = replace(self, program=self.program.control_flow)._threads(np.zeros(1, int), [])
         first.skips_trips = True
         _finish(first)
         per_batch, per_workgroup = _SECONDS_PER_BATCH, 0.0
         for block, visits in first.visits.items():
             per_batch += visits * _SECONDS_PER_BLOCK
             for each in self.program.blocks[block].instructions:
-                per_call, per_thread = _SECONDS.get((each.kind, each.space), _OTHER_SECONDS)
+                per_call, per_thread = _HEAVY_SECONDS if each.kind in _HEAVY else _OTHER_SECONDS
                 per_batch += visits * per_call
                 per_workgroup += visits * per_thread * first.count
         return lambda count: -(-count // self._batch) * per_batch + count * per_workgroup
 
     def trace_stores(self, seen: Observations) -> Conflicts:
         """Fills in who writes each byte, for all workgroups, without computing what they write."""
-        tracer, conflicts = replace(self, program=self.program.store_addresses()), self._conflicts()
+        tracer = replace(self, program=self.program.store_addresses)
+        conflicts = Conflicts(self.shape)
         refuse_if_longer(tracer.timing()(self.shape.workgroups))
         for batch in tracer._batches(np.arange(self.shape.workgroups)):
             threads = tracer._threads(batch, seen.strays)
@@ -149,7 +136,7 @@ class Dispatch:
     def run(
         self, workgroups: Array, seen: Observations, conflicts: Conflicts | None = None
     ) -> Conflicts:
-        before, conflicts = _Snapshot(), conflicts or self._conflicts()
+        before, conflicts = _Snapshot(), conflicts or Conflicts(self.shape)
         junk_loads: dict[int, Stray] = {}
         for batch in self._batches(workgroups):
             threads = self._threads(batch, seen.strays)
@@ -166,7 +153,6 @@ class Dispatch:
             if seen.counts:
                 seen.counts.workgroups += len(batch)
                 seen.counts.add_instructions(self.program, threads.issues)
-        conflicts.note_written()
         if conflicts.found or junk_loads:
             after = before.now()
             self._try_again(list(conflicts.found), junk_loads, before, seen)
@@ -182,10 +168,6 @@ class Dispatch:
             _finish(threads)
             counts.add_instructions(self.program, threads.issues)
         return counts
-
-    def _conflicts(self) -> Conflicts:
-        regions = (each for each in self.arguments if isinstance(each, Region))
-        return Conflicts(self.shape, (region for region in regions if region.writable))
 
     def _try_again(
         self,
@@ -248,13 +230,9 @@ class Dispatch:
         return (workgroups[at : at + self._batch] for at in range(0, len(workgroups), self._batch))
 
     def _threads(self, workgroups: Array, strays: list[Stray]) -> Threads:
-        shared, subgroups = (
-            shared_buffers(self.program, len(workgroups)),
-            range(self.shape.subgroups),
-        )
-        return Threads(
-            self.program, self.shape, self.arguments, workgroups, subgroups, shared, strays
-        )
+        program, shape = self.program, self.shape
+        shared, subgroups = shared_buffers(program, len(workgroups)), range(shape.subgroups)
+        return Threads(program, shape, self.arguments, workgroups, subgroups, shared, strays)
 
 
 def _finish(threads: Threads) -> None:

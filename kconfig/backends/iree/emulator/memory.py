@@ -31,15 +31,6 @@ class Buffer:
         """For each grain, whether a command has written it."""
         return np.zeros(-(-len(self.bytes) // self.grain), bool)
 
-    def overwrite(self, start: int, data: Array) -> None:
-        self.bytes[start : start + len(data)] = data
-        self.written[start // self.grain : -(-(start + len(data)) // self.grain)] = True
-
-    def copy(self) -> "Buffer":
-        twin = Buffer(self.name, 0, self.grain)
-        twin.bytes = self.bytes.copy()
-        return twin
-
 
 @dataclass(frozen=True)
 class Region:

@@ -138,20 +138,15 @@ class Program:
             lambda each: each.kind in (ValueKind.STORE, ValueKind.BARRIER, ValueKind.WAIT)
         )
 
+    @cached_property
     def control_flow(self) -> "Program":
         """Takes the same branches, and computes nothing else."""
-        return self._control_flow
-
-    def store_addresses(self) -> "Program":
-        """Finds where each thread writes to global memory, but not what."""
-        return self._store_addresses
-
-    @cached_property
-    def _control_flow(self) -> "Program":
         return self._slice(lambda _: False)
 
     @cached_property
-    def _store_addresses(self) -> "Program":
+    def store_addresses(self) -> "Program":
+        """Finds where each thread writes to global memory, but not what."""
+
         def hollow(each: Instruction) -> Instruction:
             return replace(each, inputs=each.inputs[:2]) if each.writes_results else each
 

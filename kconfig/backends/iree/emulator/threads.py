@@ -25,24 +25,6 @@ class KernelFault(Exception):
     """The kernel gives no result on a GPU. The message is a clause about it."""
 
 
-class EndlessLoopError(KernelFault):
-    def __init__(self, trips: int) -> None:
-        super().__init__(f"a loop in it runs {trips:.2g} times, so it never ends")
-
-
-class PrivateMemoryError(KernelFault):
-    def __init__(self, size: int) -> None:
-        super().__init__(f"each of its threads needs {size:.2g} bytes of private memory")
-
-
-class MisalignedError(KernelFault):
-    def __init__(self, space: Space, alignment: int) -> None:
-        super().__init__(
-            f"it reaches {space.value} memory at an address that is no multiple of {alignment}, "
-            "which its instruction needs"
-        )
-
-
 @dataclass(frozen=True)
 class Shape:
     """Of a launch."""
@@ -136,7 +118,7 @@ class Threads:
     def _region(self, allocation: Allocation, shared: Buffer | None) -> Region:
         space, size = allocation.space, allocation.size
         if allocation.is_too_large:
-            raise PrivateMemoryError(size)
+            raise KernelFault(f"each of its threads needs {size:.2g} bytes of private memory")
         if shared:
             starts = self.slots * _stride(allocation)
             return Region(space, shared, starts, size, trap_after=allocation.trap_after)
@@ -244,7 +226,9 @@ class Threads:
         progress = np.where(self.mask, _gap(*loop.compared) - gap, 0)
         times = np.divide(gap, progress, out=np.zeros(self.count), where=progress > 0).max()
         if times * _TIMED_TRIPS > _ENDLESS_TRIPS:
-            raise EndlessLoopError(int(times * _TIMED_TRIPS))
+            raise KernelFault(
+                f"a loop in it runs {times * _TIMED_TRIPS:.2g} times, so it never ends"
+            )
         if not (self.skips_trips and times > 1 and header.edges[1].target > last):
             return False
         for block, before in loop.visits.items():

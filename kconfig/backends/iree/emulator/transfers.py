@@ -18,7 +18,7 @@ from kconfig.backends.iree.emulator.scalars import (
     integer,
     stored_bytes,
 )
-from kconfig.backends.iree.emulator.threads import MisalignedError, Threads
+from kconfig.backends.iree.emulator.threads import KernelFault, Threads
 from kconfig.schedule.arrays import Array
 
 _SPACES = {
@@ -77,7 +77,8 @@ def _needed_alignment(op: Operation, space: Space, size: int) -> int:
 def _check(threads: Threads, chosen: Array, pointers: Array, space: Space, needed: int) -> None:
     is_suspect = needed > 1 and alignment_of(pointers, needed) < needed
     if is_suspect and alignment_of(threads.spread(pointers)[chosen], needed) < needed:
-        raise MisalignedError(space, needed)
+        where = f"{space.value} memory at an address that is no multiple of {needed}"
+        raise KernelFault(f"it reaches {where}, which its instruction needs")
 
 
 def _load(op: Operation, scalars: Sequence[Scalar], pointer: int, condition: int) -> Registers:

@@ -255,10 +255,8 @@ def _mma_sync(op: Operation) -> Registers:
     depth = 256 // bits
     if op.attribute("shape") != f"m = 16, n = 8, k = {depth}":
         raise UnknownOpError(f"mma.sync with {op.attribute('shape')}")
-    a, b = (
-        _numbers(op, range(4), left, left != "u8"),
-        _numbers(op, range(4, 6), right, right != "u8"),
-    )
+    a = _numbers(op, range(4), left, left != "u8")
+    b = _numbers(op, range(4, 6), right, right != "u8")
     return _product(op, matrix.mma_sync(depth, bits), a, b, range(6, len(op.operands)), op.types[6])
 
 
@@ -273,10 +271,8 @@ def _widen(op: Operation, is_pair: str | None, name: str) -> Sequence[int]:
 @_decodes(r"rocdl\.cvt\.pk\.(fp8|bf8)\.f32")
 def _narrow(op: Operation, name: str) -> Registers:
     element, first = _element(op, name), 2 * op.attribute("wordSel")
-    narrow, word = (
-        arithmetic.cast("fptrunc", op.types[0], element),
-        list(op.reinterpreted(2, element)),
-    )
+    narrow = arithmetic.cast("fptrunc", op.types[0], element)
+    word = list(op.reinterpreted(2, element))
     word[first : first + 2] = (op.builder.one(narrow, *operand) for operand in op.operands[:2])
     return reinterpret(op.builder, tuple(word), element, op.result_types[0])
 
@@ -293,14 +289,10 @@ def _widen_scaled(op: Operation, name: str) -> Sequence[int]:
 @_decodes(r"rocdl\.cvt\.scalef32\.pk\.(fp4|fp8|bf8)\.(?:f32|b?f16)")
 def _narrow_scaled(op: Operation, name: str) -> Registers:
     """Two numbers, divided by the scale's power of two, replace a pair of the old word's."""
-    element, first = (
-        _element(op, name),
-        2 * op.attribute("dstSelIndex" if name == "fp4" else "dstLoHiSel"),
-    )
-    word, scale = (
-        list(op.reinterpreted(0, element)),
-        op.builder.one(_power_of_two, *op.operands[-1]),
-    )
+    element = _element(op, name)
+    first = 2 * op.attribute("dstSelIndex" if name == "fp4" else "dstLoHiSel")
+    word = list(op.reinterpreted(0, element))
+    scale = op.builder.one(_power_of_two, *op.operands[-1])
     pair = sum(op.operands[1:-1], ())
     word[first : first + 2] = (op.builder.one(_scaling(np.divide, element), x, scale) for x in pair)
     return reinterpret(op.builder, tuple(word), element, op.result_types[0])

@@ -13,9 +13,10 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+from iree.compiler import ir
 
 from kconfig.backends.iree.harness import Harness
-from kconfig.backends.iree.mlir import all_named, parse, symbol_of, walk
+from kconfig.backends.iree.mlir import all_named, insert, parse, replace_op, symbol_of, walk
 from kconfig.backends.iree.running.interface import Interface
 from kconfig.backends.iree.running.on_device import CPU, Caller, launch_on
 from kconfig.backends.iree.running.tensors import Place
@@ -28,11 +29,14 @@ NAME = "IREE's CPU code"
 _CONFIG_KEYS = "compilation_info", "lowering_config", "translation_info", "iree_codegen.ukernel"
 _FOR_GPUS = {
     r", #iree_encoding\.layout<\[.*?>\]>": "",
+    r", #iree_encoding\.encoding<.*?\]>(?=>)": "",
     r"iree_encoding\.(?:un)?set_encoding (%[\w#]+)[^:]*: (\S+) -> ([^\s{]+).*": r"tensor.cast \1 : \2 to \3",
     r"#amdgpu\.address_space<fat_raw_buffer>": "#hal.descriptor_type<storage_buffer>",
     r"amdgpu\.fat_raw_buffer_cast (%[\w#]+)[^:]*: (.*) to .*": r"memref.cast \1 : \2 to \2",
 }
 """Layouts and buffer descriptors, which change no value."""
+_PLAIN_LOOPS = "#iree_codegen.translation_info<pipeline = #iree_cpu.pipeline<Default>>"
+"""For an FFT, whose stages IREE otherwise unrolls, and then compiles for minutes."""
 _ULPS = 4
 """What a result may be off by in any case. GPUs' exp and sin are that inexact."""
 _FINEST_ULP = 2.0**-20
@@ -40,6 +44,7 @@ _FINEST_ULP = 2.0**-20
 _SPREAD = 4
 """Times what other roundings have done to the results."""
 _SHAKES = 3
+_FP4 = "f4E2M1FN"
 _limits: Any = ml_dtypes.finfo
 
 
@@ -102,6 +107,12 @@ class CpuReference:
         for op in walk(module):
             for key in (key for key in _CONFIG_KEYS if key in op.attributes):
                 del op.attributes[key]
+        for op in all_named(module, "func.func"):
+            if all_named(op, "iree_linalg_ext.fft"):
+                op.attributes["translation_info"] = ir.Attribute.parse(_PLAIN_LOOPS, op.context)
+        for op in all_named(module, "arith.truncf", "arith.scaling_truncf"):
+            if str(op.results[0].type) == _FP4:
+                _round_first(op)
         text: str = all_named(module, "hal.executable")[0].get_asm(use_local_scope=True)
         for pattern, replacement in _FOR_GPUS.items():
             text = re.sub(pattern, replacement, text)
@@ -110,6 +121,27 @@ class CpuReference:
     @cached_property
     def _plain(self) -> Any:
         return parse(self._text)
+
+
+def _round_first(op: Any) -> None:
+    """IREE's own conversion to fp4 turns what lies between 0.75 and 1 into 0."""
+    kind, scaled = op.operands[0].type, "%x = arith.mulf %0, %one"
+    if len(op.operands) > 1:
+        scaled = f"""%unit = arith.constant 1.0 : {_FP4}
+            %scale = arith.scaling_extf %unit, %1 : {_FP4}, {op.operands[1].type} to {kind}
+            %x = arith.divf %0, %scale"""
+    body = f"""%one = arith.constant 1.0 : {kind}
+        %half = arith.constant 0.5 : {kind}
+        {scaled} : {kind}
+        %halves = arith.divf %x, %half : {kind}
+        %whole = math.roundeven %halves : {kind}
+        %rounded = arith.mulf %whole, %half : {kind}
+        %size = math.absf %x : {kind}
+        %is_small = arith.cmpf olt, %size, %one : {kind}
+        %safe = arith.select %is_small, %rounded, %x : {kind}
+        %narrow = arith.truncf %safe : {kind} to {_FP4}
+        util.return %narrow : {_FP4}"""
+    replace_op(op, insert(op, list(op.operands), body))
 
 
 def _compared(

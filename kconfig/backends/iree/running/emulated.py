@@ -26,7 +26,6 @@ from kconfig.backends.iree.running.sample import (
     run_brief_sample,
     run_traced_sample,
 )
-from kconfig.backends.iree.running.serial_ops import serial_work
 from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.job import Execution, Hazard, Sample, TooSlowError
 from kconfig.words import duration
@@ -37,10 +36,6 @@ _USUAL_BANKS = 32
 _WHOLE_SECONDS = 5
 _SMALL_ELEMENTS = 2**17
 """A launch whose tensors have no more takes little longer whole than a sample does."""
-_LONG = 2**14
-"""Only along such a dimension can a thread's loop take minutes. Finding that out costs time too."""
-_SECONDS_PER_STEP = 4e-4
-"""Of a sort or a scatter: a few loads and stores, and a branch."""
 
 
 class Emulated:
@@ -109,34 +104,21 @@ def _run(
 ) -> Sample | None:
     if not (count := dispatch.shape.workgroups):
         return None
-    shapes = [interface.place_of(each).shape for each in interface.subspans]
-    is_whole = effort.depth is Depth.WHOLE or count <= BRIEF_WORKGROUPS
-    if effort.depth is not Depth.WHOLE and (serial := serial_work(interface)):
-        _refuse_if_slow(serial.steps * _SECONDS_PER_STEP, effort)
-    elif effort.depth is Depth.THOROUGH:
-        seconds = dispatch.timing()
-        _refuse_if_slow(seconds(min(count, LEAST_WORKGROUPS)), effort)
-        is_whole = count <= LEAST_WORKGROUPS or seconds(count) <= _WHOLE_SECONDS
-        if not is_whole and (
-            sample := run_traced_sample(dispatch, seconds, outputs, seen, _WHOLE_SECONDS)
-        ):
-            return sample
-    elif (
-        effort.depth is Depth.BRIEF
-        and max((max(each, default=0) for each in shapes), default=0) > _LONG
-    ):
-        _refuse_if_slow(dispatch.timing()(1), effort)
-    if not is_whole and (
-        effort.depth is Depth.THOROUGH or sum(map(prod, shapes)) > _SMALL_ELEMENTS
-    ):
-        return run_brief_sample(dispatch, outputs, seen)
+    if effort.depth is not Depth.WHOLE:
+        seconds, is_brief = dispatch.timing(), effort.depth is Depth.BRIEF
+        if (least := seconds(min(count, LEAST_WORKGROUPS))) > effort.most_seconds:
+            raise TooSlowError(f"one of its threads would take the emulator {duration(least)}")
+        if count > BRIEF_WORKGROUPS and is_brief and _elements(interface) > _SMALL_ELEMENTS:
+            return run_brief_sample(dispatch, outputs, seen)
+        if count > BRIEF_WORKGROUPS and seconds(count) > _WHOLE_SECONDS:
+            traced = run_traced_sample(dispatch, seconds, outputs, seen, _WHOLE_SECONDS)
+            return traced or run_brief_sample(dispatch, outputs, seen)
     dispatch.run(np.arange(count), seen)
     return None
 
 
-def _refuse_if_slow(seconds: float, effort: Effort) -> None:
-    if seconds > effort.most_seconds:
-        raise TooSlowError(f"one of its threads would take the emulator {duration(seconds)}")
+def _elements(interface: Interface) -> int:
+    return sum(prod(interface.place_of(each).shape) for each in interface.subspans)
 
 
 def _stray(stray: Stray) -> Hazard:

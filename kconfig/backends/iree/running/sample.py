@@ -35,10 +35,8 @@ def run_traced_sample(
 
     None if that alone would take long.
     """
-    total, tracer = (
-        dispatch.shape.workgroups,
-        replace(dispatch, program=dispatch.program.store_addresses()),
-    )
+    total = dispatch.shape.workgroups
+    tracer = replace(dispatch, program=dispatch.program.store_addresses)
     if tracer.timing()(total) > _TRACING * budget:
         return None
     conflicts = dispatch.trace_stores(seen)
