@@ -25,6 +25,7 @@ INPUT = "input"
 OPTIMISED = "global-optimization"
 """The last before it forms dispatches."""
 _COMPUTING = "linalg.", "iree_linalg_ext.", "tensor.pad"
+_REQUESTS = "kconfig.", "compilation_info", "lowering_config"
 _NO_WORK = "linalg.fill", "linalg.yield", "linalg.index", "iree_linalg_ext.yield"
 
 
@@ -42,6 +43,18 @@ def protect_pooling(module: Any) -> bool:
     for op in exposed:
         op.operands[len(op.operands) - 1] = _hidden(op.operands[-1], op)
     return bool(exposed)
+
+
+def open_ops(module: Any, *names: str) -> list[Any]:
+    """Those that the user has neither configured nor put into a dispatch."""
+
+    def is_open(op: Any) -> bool:
+        is_configured = any(name.startswith(_REQUESTS) for name in op.attributes)
+        while op.parent.name.startswith("scf."):
+            op = op.parent
+        return not is_configured and op.parent.name in ("util.func", "util.initializer")
+
+    return list(filter(is_open, all_named(module, *names)))
 
 
 def decompose(module: Any, name: str) -> None:

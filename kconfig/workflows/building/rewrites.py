@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from kconfig.backends.iree import rewrites, split_reductions
 from kconfig.backends.iree.executables import Executable, cut_out
 from kconfig.backends.iree.mlir import Parsed
+from kconfig.backends.iree.scatters import share_scatters
+from kconfig.backends.iree.selections import share_selections
 from kconfig.backends.iree.toolchain import Input, RefusedError, Toolchain
 from kconfig.decide.state import ModuleState
 from kconfig.decide.winners import Winners
@@ -16,7 +18,7 @@ from kconfig.ir.diagnostics import Diagnostic, InputError, IreeStage, Level
 from kconfig.ir.reader import read
 from kconfig.ir.source import Source
 from kconfig.schedule.structure import StructureError
-from kconfig.words import some_of
+from kconfig.words import counted, some_of
 from kconfig.workflows.building.dispatch import is_set_by_spec
 from kconfig.workflows.building.inputs import Model
 from kconfig.workflows.building.results import BuildError, BuiltModel, UnsoundError
@@ -25,6 +27,9 @@ from kconfig.workflows.configure import process
 _LONG_SIZE = re.compile(r"[<x][0-9]{4,}x")
 """Only an executable with such a tensor can have a reduction that is worth splitting."""
 _ATTENTION = "iree_linalg_ext.attention"
+_MAY_BE_SERIAL = re.compile(
+    r'iree_linalg_ext\.(?:arg_compare|sort|scatter)|:2 = linalg\.generic .*"reduction"'
+)
 _MOST_BINDINGS = 16
 """What IREE's runtime takes in one dispatch on CUDA, HIP and Metal."""
 _REDUCTIONS_APART, _ALL_APART = 1, 2
@@ -76,10 +81,18 @@ class Rewrites:
     def _mended(self, formed: Source) -> Source:
         """With what IREE would get wrong, or cannot build at all, in another form."""
         has_attention = self._target.is_spirv and _ATTENTION in formed.text
-        if not has_attention and not self.model.mentions(b"pooling_n"):
+        may_be_serial = _MAY_BE_SERIAL.search(formed.text)
+        if not has_attention and not may_be_serial and not self.model.mentions(b"pooling_n"):
             return formed
         early = Parsed(self.toolchain.lower(self.model.input, rewrites.INPUT))
-        if not rewrites.protect_pooling(early.module) and not has_attention:
+        shared = share_selections(early.module)
+        if not self._target.is_spirv:  # There one thread would still do a whole row.
+            shared += share_scatters(early.module)
+        if shared:
+            self.notes.append(
+                f"many threads share the work of {counted(shared, 'op')} (argmax, top-k or scatter)"
+            )
+        if not rewrites.protect_pooling(early.module) and not has_attention and not shared:
             return formed
         if has_attention:
             rewrites.decompose(early.module, _ATTENTION)

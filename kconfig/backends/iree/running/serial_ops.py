@@ -8,6 +8,10 @@ from kconfig.backends.iree.mlir import all_named
 from kconfig.backends.iree.running.interface import Interface
 from kconfig.kernel.computation import CannotRunError
 
+STEP_SECONDS = 1e-7
+"""A step waits for its load, and a GPU's caches answer in some 150 cycles."""
+STEPS_PER_ROUND = 500
+"""They take as long as a trip of a loop on the host, which submits launches: some 50 us."""
 _PREFIX = "iree_linalg_ext."
 
 
@@ -20,7 +24,7 @@ class SerialWork:
 
 
 def serial_work(interface: Interface) -> SerialWork | None:
-    names = (_PREFIX + name for name in ("sort", "scan", "topk", "scatter"))
+    names = (_PREFIX + name for name in ("sort", "scan", "topk", "scatter", "arg_compare"))
     try:
         return max(
             (_work(op, interface) for op in all_named(interface.function, *names)), default=None
