@@ -48,6 +48,7 @@ _MOST_MESSAGE_CHARACTERS = 300
 """IREE quotes whole ops in its errors."""
 _CRASHES = signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGTRAP, signal.SIGFPE
 _ERROR = re.compile(r"^(?:(.*?):(\d+):(\d+): )?.*?\berror: (.*)", re.M)
+_PASS = re.compile(r"^// -----// IR Dump Before \S+: (.*) //----- //$", re.M)
 _LOCAL_MEMORY = re.compile(r"workgroup_local_memory = (\d+)")
 
 
@@ -206,6 +207,19 @@ class Toolchain:
             translated=executable.named(compiled.translated),
             error=executable.named(compiled.error),
         )
+
+    def passes_on(self, configured: str, kind: str) -> list[str]:
+        """Those that translate it, with their options. Executables of one `kind` have the same."""
+
+        def make() -> bytes:
+            steps = f"--compile-from={IreeStage.CONFIGURATIONS}", f"--compile-to={TRANSLATED}"
+            dump = "--mlir-disable-threading", "--mlir-print-ir-before-all"
+            with _folder() as folder:
+                (path := folder / "input").write_bytes(encode(configured))
+                command = [self._compiler, *self.flags.for_kernels, *steps, *dump, str(path)]
+                return "\n".join(_PASS.findall(self._run(command).errors)).encode()
+
+        return self._cached(self.key("all passes", kind), make).decode().splitlines()
 
     def with_flags(self, flags: Flags) -> "Toolchain":
         other = _remade(self.target, flags, self._cache_folder, self.version)

@@ -28,6 +28,10 @@ DISTINCTIVE_KEYS = tuple(
 )
 """The keys inside a config that are no common words, so that they can mean nothing else."""
 SPIRV_PIPELINE = "#iree_gpu.spirv_pipeline"
+_TELLING_PASSES = {
+    "iree-llvmgpu-vector-distribute": "VectorDistribute",
+    "iree-codegen-gpu-fuse-and-hoist-parallel-loops": "TileAndFuse",
+}
 SCHEDULE = "kconfig.schedule"
 PRODUCTS = "qk_attrs", "pv_attrs"
 UKERNEL_KEY = "iree_codegen.ukernel"
@@ -72,6 +76,9 @@ class ConfigRecords:
         stated = "Portable" if self.is_portable else self.stated_pipeline
         if isinstance(stated, Record):
             name = str(first(stated.positional))
+            if stated.name == "#iree_codegen.pass_pipeline":  # As `kconfig build` writes it.
+                known = (own for step, own in _TELLING_PASSES.items() if step in name)
+                return next(known, stated.name)
             is_for_gpus = stated.name in ("#iree_gpu.pipeline", SPIRV_PIPELINE)
             return name if is_for_gpus else f"{stated.name}<{name}>"
         return str(stated).removeprefix("LLVMGPU").removeprefix("SPIRV")

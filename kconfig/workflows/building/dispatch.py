@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from math import prod
 
-from kconfig.backends.iree import read_back, row_ranges, vulkan_guards
+from kconfig.backends.iree import bank_conflicts, read_back, row_ranges, vulkan_guards
 from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.executables import Executable
 from kconfig.backends.iree.producers import without_producers
@@ -25,7 +25,7 @@ from kconfig.schedule.rules import UNSAFE_DEFAULT
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.cost import estimate_of
 from kconfig.targets.target import Target
-from kconfig.workflows.building import choice, faults, reasons
+from kconfig.workflows.building import choice, faults, reasons, serial
 from kconfig.workflows.building.candidates import Candidate, Candidates, plans_of, verified
 from kconfig.workflows.building.choice import Cause, Origin, Reason, Terms, Trial
 from kconfig.workflows.building.executing import Workers, execute, own_code
@@ -113,7 +113,9 @@ class DispatchBuild:
             return self._decided()
         terms = self._target, setting.requested, setting.effort, setting.picks, setting.keeps_faults
         asked = repr((*terms, setting.rivals, self._launches))
-        key = self._toolchain.key("choice", own_code(), executable.text, executable.resources, asked)
+        key = self._toolchain.key(
+            "choice", own_code(), executable.text, executable.resources, asked
+        )
         if built := cache.get(key, BuiltExecutable):
             return replace(built, executable=executable)
         built = self._decided()
@@ -162,7 +164,9 @@ class DispatchBuild:
         workload = self._served[0] if self._served else ()
         if not keeps_faults:
             self._refuse_errors(self._verified(text))
-        compiled = self._translate(executable.text, IreeStage.SOURCES, _PATIENCE)
+        # Configuring it again would run a listed pipeline, which then runs twice.
+        stage = IreeStage.CONFIGURATIONS if "pass_pipeline<" in text else IreeStage.SOURCES
+        compiled = self._translate(executable.text, stage, _PATIENCE)
         # IREE may have dropped the config, or applied it to other loops.
         formed = [each.lifted for each in self._verified(text, workload).outcomes if each.lifted]
         build = self._judged(origin, compiled, workload, self._launches.all, _PATIENCE, formed)
@@ -280,21 +284,25 @@ class DispatchBuild:
         compiled = self._translate(candidate.text, candidate.stage)
         shown = own.candidates.at(own.shown)
         origin = Origin.RECORD if candidate.is_recorded else Origin.SEARCH
-        build = self._judged(
-            origin,
-            compiled,
-            own.shown,
-            launches,
-            formed=shown.kernels,
-            plans=shown.plans_of(candidate),
-        )
+        plans = shown.plans_of(candidate)
+        build = self._judged(origin, compiled, own.shown, launches, 1, shown.kernels, plans)
         build.candidate = candidate
         written = candidate.text + self._executable.resources
         if compiled.configured and not read_back.keeps_config(
             written, compiled.configured, is_ours=True
         ):
             build.trial = replace(build.trial, fault=Reason(Cause.DROPPED))
-        return build
+        return build if build.trial.fault else self._padded(build, plans, launches)
+
+    def _padded(
+        self, build: _Build, plans: Sequence[LaunchPlan], launches: Sequence[Launch]
+    ) -> _Build:
+        executable, target, seconds = self._executable, self._target, self._setting.seconds
+        padded = bank_conflicts.padded(executable, build.compiled, self._toolchain, seconds)
+        if not padded or faults.code_fault(executable, padded, launches, target):
+            return build
+        trial = replace(build.trial, figures=figures_of(padded, list(plans), target))
+        return replace(build, trial=trial, compiled=padded)
 
     def _judged(
         self,
@@ -382,6 +390,12 @@ class DispatchBuild:
 
     def _joined(self, planned: Sequence[Range], kernels: list[Served]) -> BuiltExecutable:
         """Neighbouring ranges that have come to the same kernel are one."""
+        kernels = [
+            serial.noted(
+                each, self._executable, self._launches.all, self._setting.requested, self._target
+            )
+            for each in kernels
+        ]
         executable, limits, distinct = self._executable, [], kernels[:1]
         for own, kernel in zip(planned[1:], kernels[1:], strict=True):
             is_same = kernel.compiled.translated == distinct[-1].compiled.translated
