@@ -80,7 +80,8 @@ class ModelRun:
             self.results = WholeModel(model, self._parameters, launcher).results(
                 function, arguments.arrays
             )
-            if self._built.module and not self.first_wrong:
+            is_on_device = self._built.toolchain.target.is_spirv
+            if self._built.module and is_on_device and not self.first_wrong:
                 progress("running the module", 0, None)
                 target, files = self._built.toolchain.target, self._parameters.files
                 whole = call_module(

@@ -123,9 +123,13 @@ def _copy(value: Any, before: Any) -> Any:
 
 
 def _hidden(value: Any, before: Any) -> Any:
-    body = (
-        f"%hidden = util.optimization_barrier %0 : {value.type}\nutil.return %hidden : {value.type}"
-    )
+    """IREE must still know its dynamic sizes."""
+    kind = value.type
+    queries, sizes = dynamic_sizes("%0", kind)
+    body = f"""{queries}
+        %hidden = util.optimization_barrier %0 : {kind}
+        %sized = flow.tensor.tie_shape %hidden : {kind}{f"{{{sizes}}}" if sizes else ""}
+        util.return %sized : {kind}"""
     return insert(before, [value], body)[0]
 
 

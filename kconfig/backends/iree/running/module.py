@@ -8,11 +8,12 @@ import numpy as np
 
 from kconfig.backends.iree.running.host import inputs_of
 from kconfig.backends.iree.running.numbers import is_number
-from kconfig.backends.iree.running.on_device import Caller, open_device, vulkan_device
+from kconfig.backends.iree.running.on_device import Caller, vulkan_device
 from kconfig.backends.iree.running.survey import Survey
 from kconfig.backends.iree.running.tensors import from_bytes, to_bytes
 from kconfig.kernel.computation import CannotRunError
 from kconfig.schedule.arrays import Array
+from kconfig.standalone.device import Device
 from kconfig.targets.target import Target
 
 _KINDS = {"i": 0x10, "si": 0x11, "ui": 0x12, "f": 0x21, "bf": 0x22, "complex<f": 0x23}
@@ -57,7 +58,7 @@ def _code(element: str) -> int:
 def _call(
     target: Target, module: bytes, name: str, given: Sequence[Any], parameters: Sequence[str]
 ) -> list[Any]:
-    device = open_device("vulkan", vulkan_device(target)[0])
+    device = Device("vulkan", vulkan_device(target)[0])
     arguments = [device.tensor(*each) if isinstance(each, tuple) else each for each in given]
     results = device.load(module, parameters)(name, *arguments)
     return [each if isinstance(each, int | float) else device.contents(each) for each in results]

@@ -95,7 +95,7 @@ def _launch(
     numbers: Sequence[int],
     wanted: Sequence[tuple[int, range]],
 ) -> tuple[list[Bytes], float]:
-    opened, call = open_device(*device), _loaded(device, module)
+    opened, call = (_kept_loaded if device == CPU else _loaded)(device, module)
     buffers, start = [opened.upload(each) for each in contents], time.perf_counter()
     call(LAUNCH, *buffers, *(each.size for each in contents), *numbers)
     seconds = time.perf_counter() - start
@@ -103,9 +103,12 @@ def _launch(
 
 
 _names = cache(device_names)
-open_device = cache(Device)
 
 
-@lru_cache(maxsize=256)  # More than a model has kernels.
-def _loaded(device: tuple[str, int], module: bytes) -> Callable[..., list[Any]]:
-    return open_device(*device).load(module)
+def _loaded(device: tuple[str, int], module: bytes) -> tuple[Device, Callable[..., list[Any]]]:
+    opened = Device(*device)
+    return opened, opened.load(module)
+
+
+_kept_loaded = lru_cache(maxsize=256)(_loaded)
+"""Not for Vulkan, where an open device keeps a processor busy even while it waits."""

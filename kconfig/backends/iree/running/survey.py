@@ -5,9 +5,11 @@ Each branch and each loop's body is taken once, so that every launch is met.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 from kconfig.backends.iree.mlir import all_named, maker_of, operand_groups, symbol_of
+from kconfig.backends.iree.running.equal_sizes import equal_sizes
 from kconfig.backends.iree.running.host import Argument, HostCode, Launch, public_functions
 from kconfig.backends.iree.running.interface import CONSTANT_LOAD, ORDINAL, SUBSPAN, Interface
 from kconfig.backends.iree.running.numbers import (
@@ -54,8 +56,9 @@ def survey(module: Any, sizes: Sizes, function: str | None = None) -> Survey:
         host = _Surveyor(module, sizes, kernels)
         host.visit(function)
         moved = sizes
+        is_by_axis = done < _ROUNDS_BY_AXIS and not host.has_unequal_sizes
         for (number, axis), size in host.wishes.items():
-            moved = moved.moving(None if done < _ROUNDS_BY_AXIS else number, axis, size)
+            moved = moved.moving(None if is_by_axis else number, axis, size)
         if moved == sizes:
             break
         sizes = moved
@@ -68,6 +71,7 @@ class _Surveyor(HostCode):
         self._sizes, self._kernels, self._function = sizes, kernels, ""
         self.found = Survey(sizes)
         self.wishes: dict[_Open, int] = {}
+        self.has_unequal_sizes = False
         self._scalars: dict[Any, int] = {}
         self._is_off_path = False
         """Whether a real call would not get to the ops in hand."""
@@ -92,6 +96,7 @@ class _Surveyor(HostCode):
         if not (unmet := self._unmet[launch]):
             self.found.launches.setdefault(executable, []).append(launch)
             return
+        self.has_unequal_sizes |= isinstance(unmet, _UnequalSizesError)
         passed = operand_groups(op)[1]
         loads = (maker_of(leaf) for leaf in _leaves(unmet.value))
         words = (passed[each.attributes["ordinal"].value] for each in loads)
@@ -243,19 +248,36 @@ def _workload(function: Any, numbers: Numbers) -> tuple[int, ...]:
     return tuple(numbers.whole(sizes[n]) if n in sizes else 0 for n in range(count))
 
 
+class _UnequalSizesError(UnmetAssumptionError):
+    def __str__(self) -> str:
+        return f"one loop would have both {self.actual} and {self.nearest} iterations"
+
+
 def _unmet_by(function: Any, launch: Launch) -> UnmetAssumptionError | None:
     if function is None or not launch.constants:
         return None
-    numbers = Interface(function, launch).numbers
-    for op in all_named(function, "util.assume.int"):
-        for value in op.results:
-            makers = map(maker_of, _leaves(value))
-            if all(each and each.name == CONSTANT_LOAD for each in makers):
-                try:
-                    numbers.value(value)
-                except UnmetAssumptionError as unmet:
-                    return unmet
+    numbers, (assumed, pairs) = Interface(function, launch).numbers, _conditions(function)
+    try:
+        numbers.wholes(assumed)
+    except UnmetAssumptionError as unmet:
+        return unmet
+    for pair in pairs:
+        less, more = sorted(pair, key=numbers.whole)
+        if numbers.whole(less) != numbers.whole(more):
+            return _UnequalSizesError(less, *numbers.wholes([less, more]))
     return None
+
+
+@lru_cache(maxsize=256)  # More than a model has kernels.
+def _conditions(function: Any) -> tuple[list[Any], list[tuple[Any, Any]]]:
+    """The assumed values and the equal sizes that follow from a launch's constants alone."""
+
+    def is_known(value: Any) -> bool:
+        return all(op and op.name == CONSTANT_LOAD for op in map(maker_of, _leaves(value)))
+
+    assumed = (value for op in all_named(function, "util.assume.int") for value in op.results)
+    pairs = [pair for pair in equal_sizes(function) if all(map(is_known, pair))]
+    return list(filter(is_known, assumed)), pairs
 
 
 def _leaves(value: Any) -> Iterator[Any]:
