@@ -21,6 +21,8 @@ class Sweep:
     """A function for each row."""
     seconds: list[float]
     default_seconds: float
+    unconfigured: str
+    """The problem alone."""
 
 
 def read_sweeps(path: Path) -> list[Sweep]:
@@ -40,7 +42,8 @@ def _sweep(rows: list[dict[str, str]]) -> Sweep:
     )
     problem, seconds = f"{m}x{n}x{k}", [float(row["time_us"]) / 1e6 for row in rows]
     name = f"{device} {pipeline} {problem} {element}"
-    return Sweep(name, problem, device, program, seconds, float(rows[0]["default_us"]) / 1e6)
+    default = float(rows[0]["default_us"]) / 1e6
+    return Sweep(name, problem, device, program, seconds, default, programs.with_config(matmul))
 
 
 def _config(row: dict[str, str]) -> str:
