@@ -38,7 +38,7 @@ def with_intrinsic(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     if any(op.reduction_loops for op in kernel.fused):
         return
     for intrinsic in intrinsics_to_try(kernel, matmul, target):
-        tiles = matrix_tiles(kernel, nest, matmul, intrinsic, several_rows=True)
+        tiles = matrix_tiles(kernel, nest, matmul, intrinsic, any_shape=True)
         spans = intrinsic_spans(intrinsic, matmul, nest.rank)
         counted = tuple(
             maximum(size // (count * span), 1)

@@ -50,7 +50,7 @@ def with_intrinsic(kernel: Kernel, target: Target) -> Iterator[Schedule]:
         yield from _attention(kernel, target)
     elif (matmul := matmul_of(nest)) and matmul.inner_loops and not kernel.row_passes:
         for intrinsic in intrinsics_to_try(kernel, matmul, target):
-            tiles = matrix_tiles(kernel, nest, matmul, intrinsic, several_rows=False)
+            tiles = matrix_tiles(kernel, nest, matmul, intrinsic, any_shape=False)
             basis = Basis(tiles.subgroups, tuple(range(nest.rank)))
             strategy = VectorDistribute(
                 on_loops(nest.parallel_loops, tiles.tile),
