@@ -91,6 +91,8 @@ class Target:
     """The same with intrinsics, on inputs of 8, 16 and 32 bits."""
     cache_bytes: int
     """The last cache before memory."""
+    units_per_die: int | None
+    """Set where the chip is several dies, each with a second cache of its own."""
 
     is_spirv: bool = False
     """Whether IREE builds for it through Vulkan or Metal. That is no figure of the device."""
