@@ -18,6 +18,8 @@ _OPTIONS = re.compile(r"#iree_gpu\.pipeline_options<.*?>(?=[,}])")
 _RUNS_THE_PIPELINE = "iree-llvmgpu-lower-executable-target"
 _FOLLOWS_THE_PIPELINE = "iree-codegen-verify-workgroup-distribution"
 _BRANCH = "llvm.cond_br"
+_HEAP = "@malloc"
+"""Listed by name, IREE's bufferisation puts a thread's own buffers there, and never frees them."""
 _PADDING = re.compile(r"(reduce-bank-conflicts\{padding-bits=)\d+")
 _PADDING_BITS = 128
 """The four words that a fragment takes of a row, so that each row starts where the last ends."""
@@ -26,7 +28,7 @@ _PADDING_BITS = 128
 def padded(
     executable: Executable, usual: Compiled, toolchain: Toolchain, seconds: float
 ) -> Compiled | None:
-    """None where that does not apply, does not compile, or changes the loops."""
+    """None where that does not apply, does not compile, or changes the loops or the buffers."""
     if "NV_MMA_SYNC" not in usual.configured.partition("builtin.module")[2]:
         return None
     if not (text := with_padding(usual.configured, executable.resources, toolchain, _PADDING_BITS)):
@@ -34,7 +36,8 @@ def padded(
     compiled = toolchain.translate(executable, text, IreeStage.CONFIGURATIONS, seconds)
     # The passes that had to be left out merge nested loops.
     has_same_loops = compiled.translated.count(_BRANCH) == usual.translated.count(_BRANCH)
-    return compiled if compiled.translated and has_same_loops else None
+    is_sound = has_same_loops and _HEAP not in compiled.translated
+    return compiled if compiled.translated and is_sound else None
 
 
 def with_padding(configured: str, resources: str, toolchain: Toolchain, bits: int) -> str | None:
