@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from kconfig.backends.iree.machine_code import BuiltKernel, kernels_in
+from kconfig.backends.iree.machine_code import BuiltKernel
 from kconfig.ir.diagnostics import SkipCause
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.targets.parse import parse_target
@@ -21,7 +21,8 @@ from tools.benchmarks.traffic import traffic
 from tools.checks import compare, compiler
 from tools.checks.execution import Status, execute
 
-CASES = """argmax-vocab-gfx942 attention-1500-gfx942 attention-decode-mask-gfx942
+CASES = """argmax-vocab-gfx942 attention-1370-a100 attention-1500-gfx942
+    attention-decode-mask-gfx942 conv-96-channels-mi300x
     attention-f32-hd80-gfx1150 attention-paged-decode-gfx1100 attention-prefill-divisor-gfx942
     conv-dgrad-chwf-gfx942 layernorm-channels-gfx1100 layernorm-one-row-mi300x matmul-aligned-sm80
     matmul-deep-k-gfx950 matmul-gfx1250 matmul-int4-8-rows-gfx942 matmul-mxfp4-gfx950 matmul-sm120
@@ -59,7 +60,7 @@ class Cases(dict[str, Case]):
     def __missing__(self, name: str) -> Case:
         entry, text = self.entries[f"{name}.mlir"], (self.folder / f"{name}.mlir").read_text()
         target = parse_target(entry["target"])
-        expected = re.findall(r"// Expected: (.*)", text)[0]
+        expected = "".join(re.findall(r"// Expected: (.*)", text))
         self[name] = Case(entry, expected, target, list(self._dispatches(name, text, target)))
         return self[name]
 
@@ -73,7 +74,7 @@ class Cases(dict[str, Case]):
                 result.text, target, ["--compile-mode=hal-executable", dump, *output]
             )
             assembly = "".join(path.read_text() for path in folder.glob("*.rocmasm"))
-            yield Dispatch(source, result, kernels_in(folder)[0], assembly)
+            yield Dispatch(source, result, next(compiler.kernels_in(folder)), assembly)
 
 
 @pytest.fixture(scope="module")

@@ -50,10 +50,10 @@ def build(
         kind = "intermediates" if target.family.has_assembly else "binaries"
         dump = f"--iree-hal-dump-executable-{kind}-to={folder}"
         run_compiler(text, target, [dump, "-o", f"{folder}/module.vmfb", *flags], timeout)
-        return list(_kernels_in(Path(folder)))
+        return list(kernels_in(Path(folder)))
 
 
-def _kernels_in(folder: Path) -> Iterator[BuiltKernel]:
+def kernels_in(folder: Path) -> Iterator[BuiltKernel]:
     for path in sorted(folder.glob("*.rocmasm")):
         yield from machine_code.amd_kernels(path.read_text())
     for path in sorted(folder.glob("*.ptx")):

@@ -179,6 +179,9 @@ def _masks_clash(plan: LaunchPlan, strategy: VectorDistribute, masked: list[Mask
     can_move = not strategy.options.pads_rows and values.rhs.element.bits == 16
     is_stuck = moves_scores(*strategy.stages(nest)) & (not can_move)
     is_square = any_of(tile[a] == tile[b] for a, b in combinations(loops, 2))
+    if (intrinsic := plan.tiling.intrinsic) and scores.inner_loops:
+        m, n, k = (tile[d] // s for d, s in zip(scores.inner_loops, intrinsic.shape, strict=True))
+        is_square = is_square | ((m == n) & (n == k))  # As many intrinsics along all three loops.
     is_long = product(tile[d] for d in scores.n) >= product(tile[d] for d in values.m + values.n)
     return others | is_dynamic | is_stuck | is_square | is_long
 
