@@ -31,14 +31,10 @@ def nearest_legal(plan: LaunchPlan) -> Schedule | None:
 def _with_other_launch(plan: LaunchPlan) -> Schedule | None:
     schedule, target = plan.schedule, plan.target
     sizes = sorted(target.subgroup_sizes, key=lambda size: size != plan.subgroup_size)
-    stated = (
-        [None]
-        if schedule.subgroup_size is None and schedule.strategy.format is not ConfigFormat.LLVMGPU
-        else []
-    )
-    counts = {int(plan.threads)} | {
-        size * subgroups for size in sizes for subgroups in range(1, _MOST_SUBGROUPS_TRIED + 1)
-    }
+    is_llvmgpu = schedule.strategy.format is ConfigFormat.LLVMGPU
+    stated = [None] if schedule.subgroup_size is None and not is_llvmgpu else []
+    whole = (size * count for size in sizes for count in range(1, _MOST_SUBGROUPS_TRIED + 1))
+    counts = {int(plan.threads), *whole}
     for threads in sorted(counts, key=lambda count: (abs(count - plan.threads), count)):
         for size in (*stated, *sizes) if 0 < threads <= target.max_threads else ():
             strategy = schedule.strategy.with_workgroup_size((threads, 1, 1))
@@ -50,24 +46,16 @@ def _with_other_launch(plan: LaunchPlan) -> Schedule | None:
 
 
 def _closest_candidate(plan: LaunchPlan) -> Schedule | None:
-    own = plan.tiling
+    own, name = plan.tiling, plan.schedule.strategy.name
 
     def distance(other: LaunchPlan) -> Floats:
-        tiling = other.tiling
-        sizes = [
-            (tiling.tile[theirs], own.tile[ours])
-            for theirs, ours in (
-                *zip(tiling.nest.parallel_loops, own.nest.parallel_loops, strict=True),
-                *zip(
-                    tiling.nest.reduction_loops[::-1], own.nest.reduction_loops[::-1], strict=False
-                ),
-            )
-        ]
+        tiling, nest = other.tiling, other.tiling.nest
+        kept = zip(nest.parallel_loops, own.nest.parallel_loops, strict=True)
+        summed = zip(nest.reduction_loops[::-1], own.nest.reduction_loops[::-1], strict=False)
+        sizes = [(tiling.tile[theirs], own.tile[ours]) for theirs, ours in (*kept, *summed)]
         sizes.append((other.threads, max(int(plan.threads), 1)))
         steps: Floats = sum(np.abs(np.log2(theirs / ours)) for theirs, ours in sizes)
-        steps = steps + _OTHER_STRATEGY * (
-            other.schedule.strategy.name != plan.schedule.strategy.name
-        )
+        steps = steps + _OTHER_STRATEGY * (other.schedule.strategy.name != name)
         return 1 + steps + _OTHER_INTRINSIC * (tiling.intrinsic != own.intrinsic)
 
     return choose(plan.kernel, plan.target, distance).schedule

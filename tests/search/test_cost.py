@@ -2,16 +2,20 @@
 
 from dataclasses import replace
 from importlib.util import find_spec
+from math import prod
 from statistics import geometric_mean
 
 import pytest
 
+from kconfig.ir.stored_config import stored_text
+from kconfig.search.choose import shortlist
 from kconfig.search.cost import estimate_of
 from kconfig.search.cost.fitted import MATRIX_FIT, THREAD_FIT
+from kconfig.standalone.records import History
 from kconfig.targets.table import named_target
-from tools.calibration import measured, plans, sweeps
+from tools.calibration import measured, plans, sweeps, tuned, winners
 from tools.checks import compare
-from tools.generators import programs
+from tools.generators import fusions, programs
 
 FILES = {"rtx2080ti": "sgemm-4096-rtx-2080-ti.csv", "rtx3090": "sgemm-4096-rtx-3090.csv"}
 
@@ -126,3 +130,55 @@ def test_a_wasteful_config_ranks_low_but_its_time_stays_a_time():
 def test_only_kinds_of_kernel_that_were_timed_count_as_calibrated(rows, target, is_calibrated):
     plan = chosen(programs.matmul(rows, 512, 512, ("f16", "f32")), target)
     assert estimate_of(plan).is_calibrated is is_calibrated
+
+
+def test_tuned_winners_are_estimated_near_their_times(shared):
+    layers = tuned.read_layers(shared / "measured" / "mi300x-tuned-winners.csv")
+    target = named_target(tuned.DEVICE)
+    ratios = [
+        estimate_of(plans.stated(each.winner, target)).seconds / each.after_seconds
+        for each in layers
+        if each.after_seconds
+    ]
+    assert sum(1 / 1.5 <= ratio <= 1.5 for ratio in ratios) >= 0.9 * len(ratios)
+
+
+def test_the_tiles_of_tuned_winners_are_candidates(shared):
+    for layer in tuned.read_layers(shared / "measured" / "mi300x-tuned-winners.csv")[::8]:
+        assert winners.is_candidate(plans.stated(layer.winner, named_target(tuned.DEVICE)))
+
+
+def test_a_fused_truncation_does_not_shrink_the_pieces():
+    program = programs.matmul(16560, 1536, 2016, ("bf16", "f32"), transposed=True)
+    narrowed = fusions.with_consumer(program, "narrowed")
+    whole, short = (chosen(each, "mi300x") for each in (program, narrowed))
+    assert estimate_of(short).penalties["results in scratch memory"] == 1
+    assert prod(short.tiling.share[:2]) == prod(whole.tiling.share[:2]) > 64 * 64
+
+
+@pytest.mark.parametrize("target", ["a100", "rtx4090"])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_nvidias_subgroups_load_no_more_than_irees(target, transposed):
+    """Its default gives a subgroup 64 x 32 results. Across K, B is loaded by halves of words."""
+    program = programs.matmul(4096, 4096, 4096, ("f16", "f32"), transposed=transposed)
+    (rows, columns, _), loads = chosen(program, target).tiling.share, 1 if transposed else 2
+    assert loads / rows + 1 / columns <= loads / 64 + 1 / 32
+
+
+@pytest.mark.parametrize("terms", [576, 4096])
+def test_a_matvec_loads_sixteen_bytes_at_a_time(terms):
+    program = programs.matmul(1, 4096, terms, ("f16", "f32"), transposed=True)
+    assert chosen(program, "a100").tiling.vector[-1] == 8
+
+
+def test_a_record_gives_a_table_of_its_sound_configs(need):
+    need(find_spec("scipy"), "scipy is not installed")
+    from tools.calibration.recorded import table_of
+
+    plan = chosen(programs.matmul(512, 512, 512, ("f16", "f32")), "mi300x")
+    first, second, third, wrong = map(stored_text, shortlist(plan.kernel, plan.target, 4))
+    seconds = {first: 9e-6, second: 6e-6, third: 7e-6, wrong: 1e-6, "": 2e-6, "junk": 3e-6}
+    history = History(seconds=seconds, failures={wrong: "wrong"}, ranking={second: 5e-6})
+    table = table_of(history, plan)
+    assert sorted(table.seconds) == [5e-6, 7e-6, 9e-6]
+    assert table.estimates(MATRIX_FIT)[table.seconds.argmax()] == estimate_of(plan).seconds

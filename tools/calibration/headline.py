@@ -19,7 +19,6 @@ from kconfig.kernel.nest import shape_text
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.targets.table import named_target
 from tools.calibration import plans, sweeps
-from tools.checks import compare
 
 _Times = dict[str, dict[str, float]]
 """By config, and then by pipeline."""
@@ -63,7 +62,7 @@ def problems(path: Path, cache: Path) -> Iterator[Problem]:
     for (device, name, program), own in alike.items():
         target, times = named_target(device), _Times()
         for sweep in own:
-            timed = [o.plan for o in compare.verify(sweep.program, target).outcomes if o.plan]
+            timed = plans.all_stated(sweep.program, target)
             for plan, seconds in zip(timed, sweep.seconds, strict=True):
                 times.setdefault(_config(plan), {})[plan.schedule.strategy.name] = seconds
         (default,) = plans.defaults(program, target, cache)

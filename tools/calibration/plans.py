@@ -1,21 +1,30 @@
-"""The plan that a program has, that kconfig picks for it, and that IREE picks for it."""
+"""The plans that a program has, that kconfig picks for it, and that IREE picks for it."""
 
 import hashlib
 from pathlib import Path
 
+from kconfig.backends.iree.toolchain import Toolchain
+from kconfig.decide.configure import Configure
+from kconfig.decide.state import Action
+from kconfig.ir.diagnostics import IreeStage
+from kconfig.ir.source import Source, encode
+from kconfig.passes import VerifyKernelConfig
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.targets.target import Target
-from kconfig.workflows.configure import Processed
-from tools.checks import compare, compiler
+from kconfig.workflows.configure import process
+
+
+def all_stated(program: str, target: Target) -> list[LaunchPlan]:
+    """Without the configs that the verifier refuses."""
+    return _plans(program, VerifyKernelConfig(), target)
 
 
 def stated(program: str, target: Target) -> LaunchPlan | None:
-    """None if the verifier refuses the config."""
-    return next(iter(_plans(compare.verify(program, target))), None)
+    return next(iter(all_stated(program, target)), None)
 
 
 def picked(program: str, target: Target) -> LaunchPlan:
-    return _plans(compare.configure(program, target))[0]
+    return _plans(program, Configure(), target)[0]
 
 
 def defaults(program: str, target: Target, cache: Path) -> list[LaunchPlan]:
@@ -23,9 +32,10 @@ def defaults(program: str, target: Target, cache: Path) -> list[LaunchPlan]:
     path = cache / hashlib.sha256(f"{target.name} {program}".encode()).hexdigest()
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
-        path.write_text(compiler.compile_to("executable-configurations", program, target))
-    return _plans(compare.verify(path.read_text(), target))
+        path.write_text(Toolchain(target).lower([encode(program)], IreeStage.CONFIGURATIONS).text)
+    return all_stated(path.read_text(), target)
 
 
-def _plans(result: Processed) -> list[LaunchPlan]:
-    return [outcome.plan for outcome in result.outcomes if outcome.plan]
+def _plans(program: str, action: Action, target: Target) -> list[LaunchPlan]:
+    outcomes = process(Source("input", program), [action], target).outcomes
+    return [outcome.plan for outcome in outcomes if outcome.plan]

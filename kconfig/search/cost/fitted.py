@@ -8,24 +8,24 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class MatrixFit:
-    """From IREE's matmuls on three AMD GPUs."""
+    """From IREE's matmuls on three AMD GPUs, and from layers that were tuned on an MI300X."""
 
-    matrix_slowdown: float = 1.13
+    matrix_slowdown: float = 1.2
     """Of the matrix units, beside their peak rate."""
-    cache_bytes_per_cycle: float = 73
+    cache_bytes_per_cycle: float = 93
     """One unit's port to the second cache."""
-    latency_cycles: float = 206
-    """Of a load that nothing hides."""
-    cycles_per_load: float = 7
-    """For a subgroup to issue one load of a copy, and its store."""
-    store_slowdown: float = 3.5
+    store_slowdown: float = 2.6
     """What subgroups wait for a step's stores to shared memory, beside its peak rate."""
     conflict_slowdown: float = 13
     """Of reads from unpadded rows: the rows that one intrinsic reads start in the same bank."""
-    prologue_cycles: float = 630
-    spill_growth: float = 1.66
-    second_file_growth: float = 0.49
+    prologue_cycles: float = 360
+    spill_growth: float = 1.9
+    second_file_growth: float = 0.59
     """The same past the general registers, where values move to and from the intrinsics' own."""
+    fabric_slowdown: float = 2.8
+    """Of a product's memory traffic on a chip of several dies, beside the peak rate."""
+    refetch_cost: float = 0.65
+    """Of a byte that a further die fetches again, beside a byte from memory at the peak rate."""
 
 
 @dataclass(frozen=True)

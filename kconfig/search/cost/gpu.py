@@ -11,18 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from kconfig.kernel.nest import Form, Operand
+from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import attention_matmuls, matmul_of
-from kconfig.schedule.arrays import (
-    Floats,
-    Ints,
-    ceil_div,
-    product,
-    total,
-)
-from kconfig.schedule.registers import (
-    hardware_lanes,
-)
+from kconfig.schedule.arrays import Floats, Ints, ceil_div, product, total
+from kconfig.schedule.registers import hardware_lanes
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.tiling import Tiling, region_elements
 from kconfig.search.cost.fitted import MATRIX_FIT, THREAD_FIT, ThreadFit
@@ -30,7 +22,6 @@ from kconfig.search.cost.loads import product_cycles, streaming_cycles
 from kconfig.search.cost.model import (
     CACHE_BYTES_PER_CYCLE,
     EXCHANGE_CYCLES,
-    LAUNCH_SECONDS,
     MEMORY_LATENCY_CYCLES,
     SETUP_INSTRUCTIONS,
     STEP_INSTRUCTIONS,
@@ -38,7 +29,8 @@ from kconfig.search.cost.model import (
     is_thread_tiled_product,
     matrix_rate,
 )
-from kconfig.search.cost.traffic import line_bytes, memory_seconds
+from kconfig.search.cost.penalties import attention_penalties
+from kconfig.search.cost.traffic import line_bytes
 
 _SOFTMAX_INSTRUCTIONS = 12
 """Per score: scale, maximum, subtraction, a quarter-rate exponential, sum and narrowing."""
@@ -56,71 +48,58 @@ class _Phase:
 
 @dataclass(frozen=True)
 class GpuEstimate(Estimate):
-    fit: ThreadFit = THREAD_FIT
+    thread_fit: ThreadFit = THREAD_FIT
 
-    def slowed(self, factor: Floats) -> Floats:
-        on_chip = self._on_chip_seconds(self._step_cycles(), self._edge_cycles())
-        seconds: Floats = LAUNCH_SECONDS + np.hypot(on_chip * factor, self._memory)
-        return seconds
+    @cached_property
+    def on_chip(self) -> Floats:
+        busy = self.together * (self._edge.cache + self._edge.local + self._edge.math)
+        return self._on_chip_seconds(self._step_cycles(), np.hypot(busy, self._edge.waiting))
 
     @property
-    def parts(self) -> dict[str, float]:
+    def resources(self) -> dict[str, Floats]:
         step, edge, together = self._step, self._edge, self.together
-        on_chip = {
+        return {
             "arithmetic": self._on_chip_seconds(step.math, edge.math) * together,
             "local loads": self._on_chip_seconds(step.local, edge.local) * together,
             "cache traffic": self._on_chip_seconds(step.cache, edge.cache) * together,
             "latency": self._on_chip_seconds(step.waiting, edge.waiting),
         }
-        unspilled = self._on_chip_seconds(self._step_cycles(), self._edge_cycles())
-        others = {
-            "spills": unspilled * (self.spills - 1),
-            "memory traffic": self._memory,
-            "launch": LAUNCH_SECONDS,
-        }
-        return {name: float(seconds) for name, seconds in (on_chip | others).items()}
+
+    @cached_property
+    def penalties(self) -> dict[str, Floats]:
+        own = attention_penalties(self.plan) if self.plan.tiling.intrinsic else {}
+        return super().penalties | own
 
     @cached_property
     def spill_risk(self) -> Floats:
         """The slowdown where spills are certain, and in IREE's code where they are only likely."""
         need = self.registers / self.plan.register_use.budget
-        certain: Floats = np.where(need > 1, self.fit.spill_slowdown * need, 1)
+        certain: Floats = np.where(need > 1, self.thread_fit.spill_slowdown * need, 1)
         tiling, family = self.plan.tiling, self.plan.target.family
         # Measured times show that NVIDIA's compiler copes with long steps of a wide product.
         if not tiling.is_llvmgpu or (is_thread_tiled_product(tiling) and not family.has_assembly):
             return certain
-        likely = self.spill_factor(MATRIX_FIT.spill_growth, MATRIX_FIT.second_file_growth)
-        return np.maximum(certain, likely)
-
-    @cached_property
-    def _memory(self) -> Floats:
-        return memory_seconds(self.plan, self.together)
+        return np.maximum(certain, super().spill_risk)
 
     def _on_chip_seconds(self, step_cycles: Floats, edge_cycles: Floats) -> Floats:
-        plan, tiling = self.plan, self.plan.tiling
-        steps = product(tiling.planned_trips(loop) for loop in tiling.nest.reduction_loops)
-        cycles = (1 + len(plan.kernel.row_passes)) * (steps * step_cycles + edge_cycles)
-        rounds: Floats = np.ceil(self.per_unit / self.together)
-        return rounds * cycles / (plan.target.clock_ghz * 1e9)
-
-    @cached_property
-    def _subgroups(self) -> Ints:
-        return ceil_div(self.plan.threads, hardware_lanes(self.plan.subgroup_size))
+        cycles = (1 + len(self.plan.kernel.row_passes)) * (self.steps * step_cycles + edge_cycles)
+        return self.seconds_of(np.ceil(self.per_unit / self.together) * cycles)
 
     @cached_property
     def _subgroups_per_simd(self) -> Floats:
-        return self.together * self._subgroups / self.plan.target.simds_per_unit
+        return self.together * self.subgroups / self.plan.target.simds_per_unit
 
     @cached_property
     def _step(self) -> _Phase:
         plan, tiling = self.plan, self.plan.tiling
         stepping = [p for p in tiling.nest.loaded_inputs if _is_stepped(tiling, p)]
-        lanes = self._subgroups * hardware_lanes(plan.subgroup_size)
-        barriers = 2 * (EXCHANGE_CYCLES + self._subgroups) * bool(tiling.staged)
+        lanes = self.subgroups * hardware_lanes(plan.subgroup_size)
+        fetched = sum(line_bytes(plan, tiling.nest.inputs[position]) for position in stepping)
+        barriers = 2 * (EXCHANGE_CYCLES + self.subgroups) * bool(tiling.staged)
         return _Phase(
             math=_math_cycles(plan, lanes) / np.minimum(self._subgroups_per_simd, 1),
-            local=sum(_local_cycles(plan, position, self.fit) for position in stepping),
-            cache=sum(_cache_cycles(plan, tiling.nest.inputs[position]) for position in stepping),
+            local=sum(_local_cycles(plan, position, self.thread_fit) for position in stepping),
+            cache=fetched / CACHE_BYTES_PER_CYCLE,
             # A paged row is loaded only once its index has arrived.
             waiting=MEMORY_LATENCY_CYCLES * (1 + plan.kernel.has_paged_inputs) + barriers,
         )
@@ -147,15 +126,9 @@ class GpuEstimate(Estimate):
         return _Phase(
             math=plan.threads * instructions / plan.target.vector_fma_per_clock,
             local=0 if tiling.intrinsic else streaming_cycles(plan, nest.outputs[0], staged=False),
-            cache=sum(_cache_cycles(plan, operand) for operand in (*once, *nest.outputs)),
+            cache=sum(line_bytes(plan, o) for o in (*once, *nest.outputs)) / CACHE_BYTES_PER_CYCLE,
             waiting=MEMORY_LATENCY_CYCLES + rounds * EXCHANGE_CYCLES,
         )
-
-    def _edge_cycles(self) -> Floats:
-        edge = self._edge
-        busy = edge.cache + edge.local + edge.math
-        cycles: Floats = np.hypot(self.together * busy, edge.waiting)
-        return cycles
 
 
 def _is_stepped(tiling: Tiling, position: int) -> bool:
@@ -180,8 +153,6 @@ def _math_cycles(plan: LaunchPlan, lanes: Ints) -> Floats:
         scores = region_elements(first.result, tiling.share)
     elif nest.form is Form.SOFTMAX:
         scores = points
-    elif tiling.intrinsic:
-        points = points * len(nest.outputs)
     elif not matmul_of(nest):
         points = points * max(len(nest.body.steps), 1)
     overhead = lanes * STEP_INSTRUCTIONS
@@ -200,13 +171,8 @@ def _local_cycles(plan: LaunchPlan, position: int, fit: ThreadFit) -> Floats:
     if tiling.intrinsic:
         subgroups = ceil_div(plan.threads, plan.subgroup_size)
         reading = subgroups * region_elements(operand, tiling.share) * operand.element.bytes
-        return (
-            filling + reading * np.where(plan.loses_padding, MATRIX_FIT.conflict_slowdown, 1)
-        ) / rate
+        conflicts: Floats = np.where(plan.loses_padding, MATRIX_FIT.conflict_slowdown, 1)
+        return (filling + reading * conflicts) / rate
     if is_thread_tiled_product(tiling):
         return filling / rate + product_cycles(plan, operand, staged, fit)
     return filling / rate + streaming_cycles(plan, operand, staged)
-
-
-def _cache_cycles(plan: LaunchPlan, operand: Operand) -> Floats:
-    return line_bytes(plan, operand) / CACHE_BYTES_PER_CYCLE

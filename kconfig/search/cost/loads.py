@@ -3,16 +3,7 @@
 import numpy as np
 
 from kconfig.kernel.nest import Operand
-from kconfig.schedule.arrays import (
-    Floats,
-    Ints,
-    Sizes,
-    ceil_div,
-    maximum,
-    minimum,
-    product,
-    total,
-)
+from kconfig.schedule.arrays import Floats, Ints, Sizes, ceil_div, maximum, minimum, product, total
 from kconfig.schedule.registers import hardware_lanes
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.tiling import Tiling, region, region_elements

@@ -8,14 +8,16 @@ from math import prod
 import numpy as np
 
 from kconfig.kernel.nest import Form
-from kconfig.schedule.arrays import Floats, Ints, minimum, product
-from kconfig.schedule.registers import resident_workgroups
+from kconfig.schedule.arrays import Floats, Ints, ceil_div, minimum, product
+from kconfig.schedule.registers import hardware_lanes, resident_workgroups
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.tiling import Tiling
+from kconfig.search.cost.fitted import MATRIX_FIT, MatrixFit
+from kconfig.search.cost.traffic import memory_seconds
 from kconfig.strategies.common.options import is_wide_product
 
-LAUNCH_SECONDS = 2e-6
-"""About the least that a profiler shows for any kernel."""
+LAUNCH_SECONDS = 3e-6
+"""About what a profiler shows for the smallest of AMD's tuned layers."""
 MEMORY_LATENCY_CYCLES = 500
 EXCHANGE_CYCLES = 30
 """A barrier, or one round of a reduction across threads."""
@@ -40,6 +42,7 @@ class Estimate(ABC):
     """The time of one schedule or of a batch, and what it is made of."""
 
     plan: LaunchPlan
+    fit: MatrixFit = MATRIX_FIT
 
     @cached_property
     def seconds(self) -> Floats:
@@ -60,23 +63,41 @@ class Estimate(ABC):
         """Whether the model was checked against GPU times of such kernels."""
         return False
 
+    @property
     @abstractmethod
+    def on_chip(self) -> Floats:
+        """The seconds that the compute units take, without spills."""
+
+    @property
+    @abstractmethod
+    def resources(self) -> dict[str, Floats]:
+        """The seconds that each part of a compute unit would take alone."""
+
+    @property
+    def parts(self) -> dict[str, float]:
+        """For one schedule, its resources and all else that takes time."""
+        others = {
+            "spills": self.on_chip * (self.spills - 1),
+            "memory traffic": self.memory,
+            "launch": LAUNCH_SECONDS,
+        }
+        return {name: float(seconds) for name, seconds in (self.resources | others).items()}
+
+    def seconds_of(self, cycles: Floats) -> Floats:
+        return cycles / (self.plan.target.clock_ghz * 1e9)
+
     def slowed(self, factor: Floats) -> Floats:
-        """The seconds if all work on the chip took so many times as long as without spills."""
+        """The seconds if the compute units took so many times as long."""
+        seconds: Floats = LAUNCH_SECONDS + np.hypot(self.on_chip * factor, self.memory)
+        return seconds
 
     @cached_property
-    def spill_risk(self) -> Floats:
-        """The slowdown by spills, without a bound."""
-        return 1.0
+    def memory(self) -> Floats:
+        return memory_seconds(self.plan, self.together, self.fit)
 
     @cached_property
     def spills(self) -> Floats:
         return np.minimum(self.spill_risk, _MOST_SPILL_SLOWDOWN)
-
-    @property
-    @abstractmethod
-    def parts(self) -> dict[str, float]:
-        """For one schedule, the seconds that each resource would take alone."""
 
     @cached_property
     def workgroups(self) -> Ints:
@@ -84,6 +105,15 @@ class Estimate(ABC):
         tiling = self.plan.tiling
         tiles = product(tiling.planned_trips(loop) for loop in tiling.nest.parallel_loops)
         return tiles * self.plan.kernel.parts
+
+    @cached_property
+    def subgroups(self) -> Ints:
+        return ceil_div(self.plan.threads, hardware_lanes(self.plan.subgroup_size))
+
+    @cached_property
+    def steps(self) -> Floats:
+        tiling = self.plan.tiling
+        return 1.0 * product(tiling.planned_trips(loop) for loop in tiling.nest.reduction_loops)
 
     @cached_property
     def registers(self) -> Ints:
@@ -105,14 +135,14 @@ class Estimate(ABC):
         )
         return np.clip(resident, 1, self.per_unit)
 
-    def spill_factor(self, growth: float, second_file_growth: float) -> Floats:
-        """Of IREE's code. It grows exponentially, at these rates, as registers run out."""
+    @cached_property
+    def spill_risk(self) -> Floats:
+        """The slowdown of IREE's code, without a bound. It is exponential as registers run out."""
         use = self.plan.register_use
-        short, beyond = (
-            np.maximum(use.at_risk / limit - _SAFE_SHARE, 0)
-            for limit in (use.budget, _GENERAL_REGISTERS)
-        )
-        exponent = growth * short + second_file_growth * beyond * (use.budget > _GENERAL_REGISTERS)
+        short = np.maximum(use.at_risk / use.budget - _SAFE_SHARE, 0)
+        beyond = np.maximum(use.at_risk / _GENERAL_REGISTERS - _SAFE_SHARE, 0)
+        beyond = beyond * (use.budget > _GENERAL_REGISTERS)
+        exponent = self.fit.spill_growth * short + self.fit.second_file_growth * beyond
         factor: Floats = np.exp(np.minimum(exponent, _MOST_GROWTH))
         return factor
 

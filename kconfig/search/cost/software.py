@@ -11,7 +11,6 @@ import numpy as np
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import attention_matmuls, matmul_of
 from kconfig.schedule.arrays import Floats, Ints, Sizes, ceil_div, product, total
-from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.tiling import Tiling, region_elements
 from kconfig.search.cost.model import Estimate
 from kconfig.strategies.portable.loop_limit import may_be_cut_off
@@ -27,8 +26,14 @@ _CUT_OFF_PENALTY = 10_000
 
 
 class SoftwareEstimate(Estimate):
+    spill_risk = 1.0
+
     def slowed(self, factor: Floats) -> Floats:
-        return factor * sum(_parts(self.plan).values())
+        return factor * self.on_chip
+
+    @property
+    def on_chip(self) -> Floats:
+        return sum(self.resources.values())
 
     @cached_property
     def penalties(self) -> dict[str, Floats]:
@@ -38,31 +43,30 @@ class SoftwareEstimate(Estimate):
 
     @property
     def parts(self) -> dict[str, float]:
-        return {name: float(seconds) for name, seconds in _parts(self.plan).items()}
+        return {name: float(seconds) for name, seconds in self.resources.items()}
 
-
-def _parts(plan: LaunchPlan) -> dict[str, Floats]:
-    tiling, target, nest, lanes = plan.tiling, plan.target, plan.tiling.nest, plan.subgroup_size
-    steps = 1.0 * product(tiling.planned_trips(loop) for loop in nest.reduction_loops)
-    rounds = np.ceil(np.log2(1.0 * product(tiling.workers[loop] for loop in nest.reduction_loops)))
-    results = product(tiling.share[loop] for loop in nest.parallel_loops)
-    copies = total(region_elements(nest.inputs[p], tiling.tile) for p in tiling.staged)
-    instructions, accesses = _step_work(tiling)
-    accesses = steps * (accesses + 2 * ceil_div(copies, plan.threads)) + results * (1 + 2 * rounds)
-    control = 1 + rounds + steps * (1 + 2 * bool(tiling.staged))
-    x, y, z = plan.schedule.workgroup_size  # The lanes of a vector are neighbours on x.
-    in_workgroup = ceil_div(x, lanes) * y * z
-    loaded = (nest.inputs[position] for position in nest.loaded_inputs)
-    fetched = total(region_elements(each, tiling.tile) * each.element.bytes for each in loaded)
-    cycles = {
-        "arithmetic": steps * instructions * lanes / target.vector_fma_per_clock,
-        "local loads": accesses * lanes * (target.lane_access_cycles or 0),
-        "cache traffic": steps * fetched * _CYCLES_PER_FETCHED_BYTE / in_workgroup,
-        "latency": control * _CONTROL_CYCLES,
-    }
-    workgroups = product(tiling.planned_trips(loop) for loop in nest.parallel_loops)
-    subgroups = np.ceil(workgroups / target.planned_compute_units) * in_workgroup
-    return {k: n * subgroups / (target.clock_ghz * 1e9) for k, n in cycles.items()}
+    @cached_property
+    def resources(self) -> dict[str, Floats]:
+        plan, tiling, nest, steps = self.plan, self.plan.tiling, self.plan.tiling.nest, self.steps
+        target, lanes = plan.target, plan.subgroup_size
+        rounds = np.ceil(np.log2(1.0 * product(tiling.workers[d] for d in nest.reduction_loops)))
+        results = product(tiling.share[loop] for loop in nest.parallel_loops)
+        copies = total(region_elements(nest.inputs[p], tiling.tile) for p in tiling.staged)
+        instructions, in_step = _step_work(tiling)
+        in_step = in_step + 2 * ceil_div(copies, plan.threads)
+        accesses = steps * in_step + results * (1 + 2 * rounds)
+        control = 1 + rounds + steps * (1 + 2 * bool(tiling.staged))
+        x, y, z = plan.schedule.workgroup_size  # The lanes of a vector are neighbours on x.
+        subgroups = ceil_div(x, lanes) * y * z
+        loaded = (nest.inputs[position] for position in nest.loaded_inputs)
+        fetched = total(region_elements(each, tiling.tile) * each.element.bytes for each in loaded)
+        cycles = {
+            "arithmetic": steps * instructions * lanes / target.vector_fma_per_clock,
+            "local loads": accesses * lanes * (target.lane_access_cycles or 0),
+            "cache traffic": steps * fetched * _CYCLES_PER_FETCHED_BYTE / subgroups,
+            "latency": control * _CONTROL_CYCLES,
+        }
+        return {name: self.seconds_of(n * self.per_unit * subgroups) for name, n in cycles.items()}
 
 
 def _step_work(tiling: Tiling) -> tuple[Ints, Ints]:

@@ -15,17 +15,15 @@ from kconfig.kernel.nest import Operand
 from kconfig.kernel.roles import Kind
 from kconfig.schedule.arrays import Floats, Ints, Sizes, any_of, ceil_div, minimum, product, where
 from kconfig.schedule.copies import WIDEST_LOAD_BITS
-from kconfig.search.cost.fitted import MATRIX_FIT
 from kconfig.search.cost.model import (
     CACHE_BYTES_PER_CYCLE,
     EXCHANGE_CYCLES,
-    LAUNCH_SECONDS,
     MEMORY_LATENCY_CYCLES,
     SETUP_INSTRUCTIONS,
     STEP_INSTRUCTIONS,
     Estimate,
 )
-from kconfig.search.cost.traffic import line_bytes, memory_seconds, unique_bytes
+from kconfig.search.cost.traffic import line_bytes, unique_bytes
 
 _SECTOR_BITS = 256
 """The least that a cache moves."""
@@ -37,10 +35,6 @@ _WASTE_POWER = 2
 """A needless sector costs twice: it is moved, and it displaces another from the cache."""
 _IDLE_POWER = 1 / 8
 """Half the units cost 9%, which decides where the busiest unit has the same work either way."""
-_FULL_LOAD_BITS = 64
-_NARROW_POWER = 1 / 4
-"""A lane needs loads this wide along a row to keep enough bytes in flight. Those of one f16 cost
-41% more, which outweighs the further subgroups that they let a row have."""
 
 
 @dataclass(frozen=True)
@@ -57,24 +51,17 @@ class _Traffic:
     """Of one thread."""
 
 
-@dataclass(frozen=True)
 class StreamingEstimate(Estimate):
-    def slowed(self, factor: Floats) -> Floats:
-        seconds: Floats = LAUNCH_SECONDS + np.hypot(self._on_chip * factor, self._memory)
-        return seconds
-
-    @property
-    def parts(self) -> dict[str, float]:
-        parts = {
-            "arithmetic": self._arithmetic,
-            "local loads": self._first_cache,
-            "cache traffic": self._second_cache,
-            "latency": self._waiting,
-            "spills": self._on_chip * (self.spills - 1),
-            "memory traffic": self._memory,
-            "launch": LAUNCH_SECONDS,
+    @cached_property
+    def resources(self) -> dict[str, Floats]:
+        lanes = self.per_unit * self.subgroups * self.plan.subgroup_size
+        cycles = {
+            "arithmetic": lanes * self._instructions / self.plan.target.vector_fma_per_clock,
+            "local loads": self.per_unit * self._traffic.sectors,  # A sector a cycle.
+            "cache traffic": self.per_unit * self._traffic.line_bytes / CACHE_BYTES_PER_CYCLE,
+            "latency": np.ceil(self.per_unit / self.together) * self._alone,
         }
-        return {name: float(seconds) for name, seconds in parts.items()}
+        return {name: self.seconds_of(each) for name, each in cycles.items()}
 
     @property
     def sectors(self) -> Floats:
@@ -82,9 +69,9 @@ class StreamingEstimate(Estimate):
         return self._traffic.sectors * self.workgroups
 
     @cached_property
-    def _on_chip(self) -> Floats:
-        busy = self._arithmetic + self._first_cache + self._second_cache
-        seconds: Floats = np.hypot(busy, self._waiting)
+    def on_chip(self) -> Floats:
+        *busy, waiting = self.resources.values()
+        seconds: Floats = np.hypot(sum(busy), waiting)
         return seconds
 
     @cached_property
@@ -99,7 +86,8 @@ class StreamingEstimate(Estimate):
             excess = excess * np.maximum(traffic.needed * self.workgroups / once, 1)
         return super().penalties | {
             "idle lanes": np.maximum(usable * plan.threads / product(tiling.workers), 1),
-            "narrow loads": (traffic.narrow / traffic.needed) ** _NARROW_POWER,
+            # Only the widest loads keep enough bytes in flight, and IREE's own have them.
+            "narrow loads": traffic.narrow / traffic.needed,
             "needless traffic": excess**_WASTE_POWER,
             "idle compute units": self._idleness**_IDLE_POWER,
         }
@@ -112,52 +100,15 @@ class StreamingEstimate(Estimate):
         row = min(nest.planned_count(nest.reduction_loops), plan.target.max_threads)
         simds = min(units * plan.target.simds_per_unit, ceil_div(results * row, plan.subgroup_size))
         by_units = np.maximum(min(units, results) / self.workgroups, 1)
-        idleness: Floats = by_units * np.maximum(simds / self.workgroups / self._subgroups, 1)
+        idleness: Floats = by_units * np.maximum(simds / self.workgroups / self.subgroups, 1)
         return idleness
 
-    @cached_property
-    def spill_risk(self) -> Floats:
-        return self.spill_factor(MATRIX_FIT.spill_growth, MATRIX_FIT.second_file_growth)
-
-    @cached_property
-    def _memory(self) -> Floats:
-        return memory_seconds(self.plan, self.together)
-
     @property
-    def _hertz(self) -> float:
-        return self.plan.target.clock_ghz * 1e9
-
-    @cached_property
-    def _first_cache(self) -> Floats:
-        """It looks up a sector a cycle."""
-        return self.per_unit * self._traffic.sectors / self._hertz
-
-    @cached_property
-    def _second_cache(self) -> Floats:
-        return self.per_unit * self._traffic.line_bytes / CACHE_BYTES_PER_CYCLE / self._hertz
-
-    @cached_property
-    def _arithmetic(self) -> Floats:
-        lanes = self.per_unit * self._subgroups * self.plan.subgroup_size
-        return lanes * self._instructions / self.plan.target.vector_fma_per_clock / self._hertz
-
-    @cached_property
-    def _waiting(self) -> Floats:
-        """The time of one subgroup alone, for each round of workgroups."""
+    def _alone(self) -> Floats:
+        """The cycles of one subgroup that has its unit to itself."""
         passes = 1 + len(self.plan.kernel.row_passes)
-        loads = (1 + (self._steps > 1) * (passes * self._steps - 1)) * MEMORY_LATENCY_CYCLES
-        cycles = loads + self._exchanges * EXCHANGE_CYCLES + self._instructions * _DEPENDENT_CYCLES
-        seconds: Floats = np.ceil(self.per_unit / self.together) * cycles / self._hertz
-        return seconds
-
-    @cached_property
-    def _subgroups(self) -> Ints:
-        return ceil_div(self.plan.threads, self.plan.subgroup_size)
-
-    @cached_property
-    def _steps(self) -> Floats:
-        tiling = self.plan.tiling
-        return 1.0 * product(tiling.planned_trips(loop) for loop in tiling.nest.reduction_loops)
+        loads = (1 + (self.steps > 1) * (passes * self.steps - 1)) * MEMORY_LATENCY_CYCLES
+        return loads + self._exchanges * EXCHANGE_CYCLES + self._instructions * _DEPENDENT_CYCLES
 
     @cached_property
     def _exchanges(self) -> Floats:
@@ -166,7 +117,7 @@ class StreamingEstimate(Estimate):
         sharing = product(tiling.workers[loop] for loop in tiling.nest.reduction_loops)
         reductions = sum(bool(op.reduction_loops) for op in (kernel.root, *kernel.fused))
         is_in_each_step = not tiling.keeps_partial_sums
-        rounds: Floats = np.log2(1.0 * sharing) * reductions * self._steps**is_in_each_step
+        rounds: Floats = np.log2(1.0 * sharing) * reductions * self.steps**is_in_each_step
         return rounds
 
     @cached_property
@@ -175,11 +126,11 @@ class StreamingEstimate(Estimate):
         kernel, tiling = self.plan.kernel, self.plan.tiling
         nest, ops = tiling.nest, (kernel.root, *kernel.fused)
         loops = tuple(range(nest.rank)), *kernel.fused_loops
-        count = SETUP_INSTRUCTIONS + self._steps * STEP_INSTRUCTIONS + self._traffic.instructions
+        count = SETUP_INSTRUCTIONS + self.steps * STEP_INSTRUCTIONS + self._traffic.instructions
         for op, own in zip(ops, loops, strict=True):
             is_stepped = any(loop in nest.reduction_loops for loop in own)
             points = product(tiling.share[loop] for loop in own if loop is not None)
-            count = count + len(op.body.steps) * points * self._steps**is_stepped
+            count = count + len(op.body.steps) * points * self.steps**is_stepped
         results = product(tiling.share[loop] for loop in nest.parallel_loops)
         return count + 2 * self._exchanges * results
 
@@ -210,11 +161,9 @@ class StreamingEstimate(Estimate):
         loops, bits = operand.loops, max(operand.element.bits, 8 * (operand.element.bits == 1))
         is_stepped = any(loop in tiling.nest.reduction_loops for loop in loops)
         # Within a single step, the passes share what the first has loaded.
-        times = self._steps * access.passes ** (self._steps > 1) if is_stepped else 1.0
-        width, (last, stride) = (
-            self._width(operand),
-            (operand.indices[-1].terms[-1] if loops else (None, 1)),
-        )
+        times = self.steps * access.passes ** (self.steps > 1) if is_stepped else 1.0
+        width = self._width(operand)
+        last, stride = operand.indices[-1].terms[-1] if loops else (None, 1)
         issues = times * product(tiling.share[loop] for loop in loops) / width
         across = 1 if last is None else lanes[last]
         span = width if last is None else (across - 1) * tiling.vector[last] * abs(stride) + width
@@ -222,22 +171,19 @@ class StreamingEstimate(Estimate):
         rows = product(lanes[loop] for loop in loops if loop != last)
         inside: Floats = 1.0  # Masked lanes touch nothing.
         for loop in loops:
-            inside = (
-                inside
-                * tiling.nest.planned_extents[loop]
-                / tiling.planned_trips(loop)
-                / tiling.tile[loop]
-            )
-        subgroups = self._subgroups
+            covered = tiling.planned_trips(loop) * tiling.tile[loop]
+            inside = inside * tiling.nest.planned_extents[loop] / covered
+        subgroups = self.subgroups
         if access.is_store:  # Of those that share a result, one stores it.
             subgroups = product(ceil_div(tiling.workers[loop], lanes[loop]) for loop in loops)
         touches = issues * subgroups * inside
         needed = np.maximum(rows * across * width * bits / _SECTOR_BITS, 1)
         is_masked = any_of(map(tiling.needs_mask, loops))
         is_along_row = last in tiling.nest.reduction_loops and not tiling.loops_over_edges
-        is_shared = set(loops).isdisjoint(tiling.nest.parallel_loops) and tiling.nest.parallel_loops
+        parallel = {d for d in tiling.nest.parallel_loops if tiling.nest.planned_extents[d] > 1}
+        is_shared = parallel and parallel.isdisjoint(loops)
         is_streamed = is_along_row and not is_shared  # A matvec's vector stays in the cache.
-        shortfall = np.maximum(_FULL_LOAD_BITS / (width * bits), 1) if is_streamed else 1.0
+        shortfall = np.maximum(WIDEST_LOAD_BITS / (width * bits), 1) if is_streamed else 1.0
         return _Traffic(
             touches * rows * in_row,
             touches * needed,

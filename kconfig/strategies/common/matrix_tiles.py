@@ -83,7 +83,9 @@ def matrix_tiles(
     usual = [shared_tiles(nest.extents[d], spans[d], pins.get(d), counts) for d in (m, n)]
     for place, loop in enumerate(loops[2:]):
         rows, sharing = combinations(_ROWS_PER_TILE if place == 0 else [1], counts)
-        usual.append(keep((rows % sharing == 0) & (rows <= (nest.extents[loop] or 1)), rows, sharing))
+        usual.append(
+            keep((rows % sharing == 0) & (rows <= (nest.extents[loop] or 1)), rows, sharing)
+        )
     most = max(counts) if kernel.requests.threads else _MOST_SUBGROUPS
     pairs = _crossed(usual, most)
     if any_shape and not (m in pins or n in pins):
@@ -118,7 +120,9 @@ def _dividing_sizes(extent: Extent, span: int) -> list[int]:
 
 
 def _dividing_tiles(extent: Extent, span: int) -> tuple[Array, ...]:
-    tile, count = combinations(_dividing_sizes(extent, span), range(1, _MOST_DIVIDING_SUBGROUPS + 1))
+    tile, count = combinations(
+        _dividing_sizes(extent, span), range(1, _MOST_DIVIDING_SUBGROUPS + 1)
+    )
     return keep(tile % (count * span) == 0, tile, count)
 
 
