@@ -155,10 +155,10 @@ class RecordedWinners(Winners):
 
 
 def planned_size(kernel: Kernel) -> int | None:
-    """As a record has it: the product of the dynamic loops. None if there are none."""
+    """As a record has it: the product of the dynamic loops and the parts. None without either."""
     nest = kernel.root
     dynamic = [loop for loop in range(nest.rank) if nest.extents[loop] is None]
-    return nest.planned_count(dynamic) if dynamic else None
+    return kernel.parts * nest.planned_count(dynamic) if dynamic or kernel.parts > 1 else None
 
 
 def _distance(key: Key, kernel: Kernel) -> float:

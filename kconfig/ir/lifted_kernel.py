@@ -18,6 +18,7 @@ from kconfig.ir.iree.size_facts import (
 )
 from kconfig.ir.iree.slices import row_offsets
 from kconfig.ir.op_groups import OpGroup
+from kconfig.ir.ops import op_name
 from kconfig.ir.requests import read_requests
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Body, LoopNest
@@ -76,7 +77,7 @@ class LiftedKernel:
             kernel,
             requests=self.view.translate(requests),
             has_paged_inputs=group.has_paged_inputs,
-            parts=group.parts,
+            parts=(self.batch and planned_size(self.batch, self.workload)) or group.parts,
             row_offsets=row_offsets(group) if is_spirv else frozenset(),
             is_on_buffers=is_spirv and group.is_dispatch and not self.root.results,
             most_terms=self._most_terms(),
@@ -128,6 +129,13 @@ class LiftedKernel:
         return replace(
             kernel, root=root, fused=tuple(map(planned, kernel.fused, kernel.fused_loops))
         )
+
+    @property
+    def batch(self) -> SSAValue | None:
+        """The trips of a loop that gives each image of a batch workgroups of its own."""
+        loop = self.root.parent_op()
+        is_batch = loop and op_name(loop) == "scf.forall" and not loop.results
+        return loop.operands[0] if loop and is_batch and len(loop.operands) == 1 else None
 
     def _most_terms(self) -> int | None:
         nest = self.view.written

@@ -29,7 +29,7 @@ from kconfig.workflows.building import choice, faults, reasons, serial
 from kconfig.workflows.building.candidates import Candidate, Candidates, plans_of, verified
 from kconfig.workflows.building.choice import Cause, Origin, Reason, Terms, Trial
 from kconfig.workflows.building.executing import Workers, execute, own_code
-from kconfig.workflows.building.figures import Figures, figures_of
+from kconfig.workflows.building.figures import Figures, figures_of, unused_matrix_units
 from kconfig.workflows.building.ranges import Range, ranges, row_ordinals, rows_of
 from kconfig.workflows.building.results import (
     BuildError,
@@ -372,6 +372,7 @@ class DispatchBuild:
             default.figures_with(times),
             build.verdict,
             candidates.workload,
+            warnings=unused_matrix_units(build.trial.figures, candidates.kernels),
         )
         written = build.candidate.text if build.candidate else build.compiled.configured
         return Served(dispatch, build.compiled, written, (kernel, size))

@@ -1,11 +1,17 @@
 """What a build of a dispatch says of its speed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kconfig.backends.iree.toolchain import Compiled
+from kconfig.ir.lifted_kernel import LiftedKernel
+from kconfig.kernel.roles import result_matmul
 from kconfig.schedule.registers import hardware_lanes, resident_workgroups
+from kconfig.schedule.request_rules import NO_INTRINSIC
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.cost import estimate_seconds
+from kconfig.strategies.common.intrinsic_rules import fitting_intrinsics
+from kconfig.strategies.common.options import is_wide_product
 from kconfig.targets.target import Target
 
 
@@ -50,3 +56,13 @@ def figures_of(compiled: Compiled, plans: list[LaunchPlan], target: Target) -> F
         occupancy,
         seconds,
     )
+
+
+def unused_matrix_units(figures: Figures, kernels: Sequence[LiftedKernel]) -> tuple[str, ...]:
+    """A warning, if the code has no matrix instructions for a product that they would suit."""
+    for each in kernels if figures.matrix_instructions == 0 else ():
+        nest, is_wanted = each.kernel.root, each.kernel.requests.intrinsic != NO_INTRINSIC
+        matmul = result_matmul(nest) if is_wanted and is_wide_product(nest) else None
+        if matmul and fitting_intrinsics(matmul, each.target):
+            return (f"it uses no matrix instructions, though {each.target.name} has some for it",)
+    return ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import inf, prod
 
+from kconfig.ir.iree.size_facts import workload_ordinal
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.kernel.nest import ASSUMED_EXTENT
 from kconfig.schedule.schedule import LaunchPlan, Schedule
@@ -35,6 +36,8 @@ def row_ordinals(kernels: Sequence[LiftedKernel]) -> tuple[int, ...]:
         return ()
     if not kernels[0].kernel.root.reduction_loops:  # Any tile serves a few elements quickly.
         return ()
+    if (batch := kernels[0].batch) and (ordinal := workload_ordinal(batch)) is not None:
+        return (ordinal,)
     nest, ordinals = kernels[0].view.written, kernels[0].workload_ordinals
     dynamic = [loop for loop in nest.parallel_loops if nest.extents[loop] is None]
     return tuple(ordinals[loop] for loop in dynamic) if ordinals.keys() >= set(dynamic) else ()

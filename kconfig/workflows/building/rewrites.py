@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from kconfig.backends.iree import rewrites, split_reductions
-from kconfig.backends.iree.executables import Executable, cut_out
+from kconfig.backends.iree import batches, rewrites, split_reductions
+from kconfig.backends.iree.executables import Executable, cut_out, executables_in, with_executables
 from kconfig.backends.iree.mlir import Parsed
 from kconfig.backends.iree.scatters import share_scatters
 from kconfig.backends.iree.selections import share_selections
@@ -19,6 +19,7 @@ from kconfig.ir.reader import read
 from kconfig.ir.source import Source
 from kconfig.schedule.structure import StructureError
 from kconfig.words import counted, some_of
+from kconfig.workflows.building.candidates import Candidates
 from kconfig.workflows.building.dispatch import is_set_by_spec
 from kconfig.workflows.building.inputs import Model
 from kconfig.workflows.building.results import BuildError, BuiltModel, UnsoundError
@@ -26,6 +27,9 @@ from kconfig.workflows.configure import process
 
 _LONG_SIZE = re.compile(r"[<x][0-9]{4,}x")
 """Only an executable with such a tensor can have a reduction that is worth splitting."""
+_DYNAMIC_CONVOLUTION = "_conv_D"
+"""In the name that IREE gives a dispatch, where the first loop is dynamic."""
+_DECIDED = re.compile(r"compilation_info|translation_info|kconfig\.")
 _ATTENTION = "iree_linalg_ext.attention"
 _MAY_BE_SERIAL = re.compile(
     r'iree_linalg_ext\.(?:arg_compare|sort|scatter)|:2 = linalg\.generic .*"reduction"'
@@ -58,7 +62,7 @@ class Rewrites:
         while True:
             try:
                 self.refuse_crowded(formed)
-                built = self._with_splits(formed) or self.finish(formed)
+                built = self._with_splits(formed) or self.finish(self._by_images(formed))
                 break
             except UnsoundError as error:
                 if not error.executables or not all(map(self._take_further, error.executables)):
@@ -102,6 +106,27 @@ class Rewrites:
         printed = early.printed()
         self._start = list(printed.encoded(printed.text)), rewrites.INPUT
         return self.toolchain.lower(self._start[0], IreeStage.SOURCES, rewrites.INPUT)
+
+    def _by_images(self, formed: Source) -> Source:
+        """Where that gives a convolution with a dynamic batch matrix instructions."""
+        if self._target.is_spirv or _DYNAMIC_CONVOLUTION not in formed.text:
+            return formed
+        pairs = zip(executables_in(formed.text), cut_out(formed)[1], strict=True)
+        chosen = (located for located, bare in pairs if self._gains_by_images(bare))
+        rewritten = [(each, batches.image_by_image(each.text) or each.text) for each in chosen]
+        return replace(formed, text=with_executables(formed.text, rewritten))
+
+    def _gains_by_images(self, executable: Executable) -> bool:
+        if _DYNAMIC_CONVOLUTION not in executable.name or _DECIDED.search(executable.text):
+            return False
+        kernels = Candidates(executable.text, IreeStage.SOURCES, self._target).kernels
+        untuned = (each.kernel for each in kernels if not self.record.has(each))
+        text = batches.image_by_image(executable.text)
+        if not (text and any(map(batches.is_batched_convolution, untuned))):
+            return False
+        pick = Candidates(text, IreeStage.SOURCES, self._target).pick
+        gains = pick is not None and any(plan.tiling.intrinsic for plan in pick.plans)
+        return gains and not is_set_by_spec(executable, self.toolchain, self.seconds)
 
     def _surplus(self, executable: Executable) -> int:
         is_limited = self._target.family.device != "vulkan"
@@ -153,7 +178,7 @@ class Rewrites:
             marked = replace(early, text=process(early, [mark], self._target).text)
             if not mark.marked:
                 return None
-            built = self.finish(self._formed_from(marked))
+            built = self.finish(self._by_images(self._formed_from(marked)))
         except (RefusedError, BuildError) as error:
             note = f"long reductions stay whole, as they fail when split: {error}"
             self.notes += [] if note in self.notes else [note]
