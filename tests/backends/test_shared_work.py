@@ -7,7 +7,6 @@ runtime = pytest.importorskip("iree.runtime")
 compiler = pytest.importorskip("iree.compiler")
 
 from kconfig.backends.iree.mlir import parse  # noqa: E402
-from kconfig.backends.iree.scatters import share_scatters  # noqa: E402
 from kconfig.backends.iree.selections import share_selections  # noqa: E402
 from kconfig.targets.table import named_target  # noqa: E402
 from kconfig.workflows.building.inputs import Model  # noqa: E402
@@ -106,22 +105,6 @@ def test_a_top_k_is_pytorchs(largest):
     values, indices = results_of(module, x)
     assert indices.tolist() == first.tolist()
     assert values.tobytes() == np.take_along_axis(x, first, 1).tobytes()
-
-
-@pytest.mark.parametrize(("axis", "shared"), [(0, 1), (1, 0)])
-def test_a_scatter_is_shared_only_by_independent_columns(axis, shared):
-    floats, indices = "T<[4,600],f32>", "T<[4,600],si64>"
-    body = f"""%axis = torch.constant.int {axis}
-      %y = torch.aten.scatter_add %x, %axis, %at, %new
-        : {floats}, !torch.int, {indices}, {floats} -> {floats}
-      return %y : {floats}"""
-    module = parse(torch(f"%x: {floats}, %at: {indices}, %new: {floats}", floats, body))
-    assert share_scatters(module) == shared
-    if shared:
-        random = np.random.default_rng(0)
-        (x, new), at = random.random((2, 4, 600), np.float32), random.integers(0, 4, (4, 600))
-        np.add.at(expected := x.copy(), (at, np.arange(600)), new)
-        assert (results_of(module, x, at, new)[0] == expected).all()
 
 
 SCAN = """func.func @scan(%x: tensor<50000xf32>, %a: tensor<f32>) -> tensor<50000xf32> {

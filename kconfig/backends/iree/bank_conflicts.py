@@ -17,7 +17,7 @@ _PIPELINE = re.compile(r"#iree_gpu\.pipeline<\w+>")
 _OPTIONS = re.compile(r"#iree_gpu\.pipeline_options<.*?>(?=[,}])")
 _RUNS_THE_PIPELINE = "iree-llvmgpu-lower-executable-target"
 _FOLLOWS_THE_PIPELINE = "iree-codegen-verify-workgroup-distribution"
-_BRANCH = "llvm.cond_br"
+_STRUCTURE = "llvm.cond_br", "nvvm.barrier"
 _HEAP = "@malloc"
 """Listed by name, IREE's bufferisation puts a thread's own buffers there, and never frees them."""
 _PADDING = re.compile(r"(reduce-bank-conflicts\{padding-bits=)\d+")
@@ -34,9 +34,9 @@ def padded(
     if not (text := with_padding(usual.configured, executable.resources, toolchain, _PADDING_BITS)):
         return None
     compiled = toolchain.translate(executable, text, IreeStage.CONFIGURATIONS, seconds)
-    # The passes that had to be left out merge nested loops.
-    has_same_loops = compiled.translated.count(_BRANCH) == usual.translated.count(_BRANCH)
-    is_sound = has_same_loops and _HEAP not in compiled.translated
+    # Passes that merge loops had to be left out, and a listed one copies without barriers.
+    is_alike = all(compiled.translated.count(n) == usual.translated.count(n) for n in _STRUCTURE)
+    is_sound = is_alike and _HEAP not in compiled.translated
     return compiled if compiled.translated and is_sound else None
 
 

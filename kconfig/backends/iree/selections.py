@@ -2,7 +2,7 @@
 
 IREE walks a variadic argmax on one thread, takes any of equal maxima in an `arg_compare`, and
 bubble-sorts a whole row for a top-k. Here each element gets an integer key. One reduction finds the
-greatest key, and another the first place that has it. A top-k repeats that without the winner.
+greatest key, and another the first place that has it. A top-k repeats that on what is left.
 """
 
 from collections.abc import Sequence
@@ -59,24 +59,46 @@ def _replace_top_k(op: Any) -> bool:
         return False
     value, index, rank = rows.kind.element_type, op.results[1].type.element_type, rows.kind.rank
     places, values, indices = (rows.type(each, count) for each in ("i32", value, index))
+    results, carried = rows.results, f"{rows.results}, {rows.results}, {places}"
     body = f"""{rows.keys()}
         %none = tensor.empty({rows.sizes}) : {places}
         %zeros = linalg.fill ins(%zero : i32) outs(%none : {places}) -> {places}
         %c0 = arith.constant 0 : index
         %c1 = arith.constant 1 : index
         %count = arith.constant {count} : index
-        %done:2 = scf.for %round = %c0 to %count step %c1 iter_args(%left = %keys, %so_far = %zeros)
-            -> ({rows.all}, {places}) {{
+        %room_r = tensor.empty({rows.sizes}) : {results}
+        %above = linalg.fill ins(%most : i32) outs(%room_r : {results}) -> {results}
+        %start = linalg.fill ins(%least : i32) outs(%room_r : {results}) -> {results}
+        // IREE copies all that a loop carries, so the keys stay outside.
+        %done:3 = scf.for %round = %c0 to %count step %c1
+            iter_args(%bar = %above, %from = %start, %so_far = %zeros) -> ({carried}) {{
+          %left = linalg.generic {_traits(rank, None, None, axis, axis, None)}
+              ins(%keys, %bar, %from : {rows.all}, {results}, {results}) outs(%room : {rows.all}) {{
+            ^bb0(%key: i32, %top: i32, %at: i32, %unused: i32):
+              {rows.here}
+              %is_worse = arith.cmpi slt, %key, %top : i32
+              %is_equal = arith.cmpi eq, %key, %top : i32
+              %is_later = arith.cmpi sgt, %here, %at : i32
+              %is_next = arith.andi %is_equal, %is_later : i1
+              %is_left = arith.ori %is_worse, %is_next : i1
+              %new = arith.select %is_left, %key, %least : i32
+              linalg.yield %new : i32
+          }} -> {rows.all}
           {rows.winner("%left")}
-          %turn = arith.index_cast %round : index to i32
-          %rest = {rows.put("%least", "%at", "%left", rows.all)}
-          %more = {rows.put("%at", "%turn", "%so_far", places)}
-          scf.yield %rest, %more : {rows.all}, {places}
+          %more = linalg.generic {_traits(rank, None, axis, None)}
+              ins(%first : {results}) outs(%so_far : {places}) {{
+            ^bb0(%at: i32, %old: i32):
+              %step = linalg.index {axis} : index
+              %is_there = arith.cmpi eq, %step, %round : index
+              %new = arith.select %is_there, %at, %old : i32
+              linalg.yield %new : i32
+          }} -> {places}
+          scf.yield %best, %first, %more : {carried}
         }}
         %values = tensor.empty({rows.sizes}) : {values}
         %indices = tensor.empty({rows.sizes}) : {indices}
         %r:2 = linalg.generic {_traits(rank, None, None, None, None)}
-            ins(%done#1 : {places}) outs(%values, %indices : {values}, {indices}) {{
+            ins(%done#2 : {places}) outs(%values, %indices : {values}, {indices}) {{
           ^bb0(%at: i32, %x: {value}, %i: {index}):
             {rows.fetch(index, [n for n in range(rank) if n != axis])}
             linalg.yield %value, %index : {value}, {index}
@@ -171,23 +193,12 @@ class _Rows:
             %first = linalg.generic {_traits(rank, axis, None, axis, axis)}
                 ins({keys}, %best : {self.all}, {results}) outs(%high : {results}) {{
               ^bb0(%key: i32, %top: i32, %old: i32):
-                {self._here}
+                {self.here}
                 %is_best = arith.cmpi sge, %key, %top : i32
                 %offer = arith.select %is_best, %here, %last : i32
                 %new = arith.minsi %offer, %old : i32
                 linalg.yield %new : i32
             }} -> {results}"""
-
-    def put(self, what: str, where: str, tensor: str, kind: str) -> str:
-        """Sets one element of each row. Either may be %at, which is the row's %first."""
-        return f"""linalg.generic {_traits(self.kind.rank, None, self._axis, None)}
-                ins(%first : {self.results}) outs({tensor} : {kind}) {{
-              ^bb0(%at: i32, %old: i32):
-                {self._here}
-                %is_there = arith.cmpi eq, %here, {where} : i32
-                %new = arith.select %is_there, {what}, %old : i32
-                linalg.yield %new : i32
-            }} -> {kind}"""
 
     def fetch(self, index: Any, loops: Sequence[int]) -> str:
         """Makes the %value and the %index of the place %at, in the row that the loops name."""
@@ -199,6 +210,6 @@ class _Rows:
             %value = tensor.extract %0[{", ".join(subscripts)}] : {self.kind}"""
 
     @property
-    def _here(self) -> str:
+    def here(self) -> str:
         return f"""%step = linalg.index {self._axis} : index
             %here = arith.index_cast %step : index to i32"""

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from kconfig.backends.iree import batches, rewrites, split_reductions
 from kconfig.backends.iree.executables import Executable, cut_out, executables_in, with_executables
 from kconfig.backends.iree.mlir import Parsed
-from kconfig.backends.iree.scatters import share_scatters
 from kconfig.backends.iree.selections import share_selections
 from kconfig.backends.iree.toolchain import Input, RefusedError, Toolchain
 from kconfig.decide.state import ModuleState
@@ -32,7 +31,7 @@ _DYNAMIC_CONVOLUTION = "_conv_D"
 _DECIDED = re.compile(r"compilation_info|translation_info|kconfig\.")
 _ATTENTION = "iree_linalg_ext.attention"
 _MAY_BE_SERIAL = re.compile(
-    r'iree_linalg_ext\.(?:arg_compare|sort|scatter)|:2 = linalg\.generic .*"reduction"'
+    r'iree_linalg_ext\.(?:arg_compare|sort)|:2 = linalg\.generic .*"reduction"'
 )
 _MOST_BINDINGS = 16
 """What IREE's runtime takes in one dispatch on CUDA, HIP and Metal."""
@@ -89,12 +88,9 @@ class Rewrites:
         if not has_attention and not may_be_serial and not self.model.mentions(b"pooling_n"):
             return formed
         early = Parsed(self.toolchain.lower(self.model.input, rewrites.INPUT))
-        shared = share_selections(early.module)
-        if not self._target.is_spirv:  # There one thread would still do a whole row.
-            shared += share_scatters(early.module)
-        if shared:
+        if shared := share_selections(early.module):
             self.notes.append(
-                f"many threads share the work of {counted(shared, 'op')} (argmax, top-k or scatter)"
+                f"many threads share each row of {counted(shared, 'argmax or top-k op')}"
             )
         if not rewrites.protect_pooling(early.module) and not has_attention and not shared:
             return formed

@@ -38,6 +38,8 @@ def noted(
     if work.steps < _LEAST_STEPS or is_busy:
         return kernel
     dispatch, figures = kernel.dispatch, kernel.dispatch.figures
+    if launches and not figures.estimated_seconds:  # The steps are those of this launch.
+        dispatch = replace(dispatch, workload=launches[0].workload)
     seconds = figures.estimated_seconds or work.steps * STEP_SECONDS
     figures = replace(figures, estimated_seconds=seconds)
     warning = (
