@@ -9,6 +9,7 @@ from kconfig.backends.iree import batches
 from kconfig.cli.main import main
 from kconfig.targets.table import named_target
 from tools.calibration import plans
+from tools.checks import compare, compiler
 from tools.generators import programs
 
 pytestmark = pytest.mark.usefixtures("needs_iree")
@@ -64,3 +65,9 @@ def test_a_product_without_matrix_instructions_is_flagged(tmp_path):
     program = programs.contraction("mk kn nm", sizes, ("f16", "f32"), "nmk")
     (warning,) = built(tmp_path, programs.with_config(program))["warnings"]
     assert "no matrix instructions" in warning
+
+
+def test_a_strided_convolution_with_a_dynamic_batch_builds_without_the_rewrite():
+    program = programs.convolution(None, 16, 32, 32, 3, 2, ("f16", "f32"), "nchw_fchw")
+    target = named_target("mi300x")
+    assert compiler.build(compare.configure(programs.with_config(program), target).text, target)

@@ -35,6 +35,9 @@ def with_intrinsic(kernel: Kernel, target: Target) -> Iterator[Schedule]:
         return
     if as_gemm and matmul.batch and window_loops(kernel.root) == kernel.root.reduction_loops:
         return  # A depthwise convolution sums too few terms for a matrix product.
+    steps = {step for index in kernel.root.inputs[0].indices for _, step in index.terms}
+    if as_gemm and None in nest.extents and steps != {1}:
+        return  # At dynamic sizes IREE makes no implicit GEMM, and cannot pack a strided image.
     if any(op.reduction_loops for op in kernel.fused):
         return
     for intrinsic in intrinsics_to_try(kernel, matmul, target):
