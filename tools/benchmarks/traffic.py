@@ -35,7 +35,8 @@ class Traffic:
 
 def traffic(executable: str, target: Target) -> Traffic:
     """On buffers of zeros."""
-    function = all_named(parse(executable), "func.func")[0]
+    module = parse(executable)  # Its ops live only as long as it does.
+    function = all_named(module, "func.func")[0]
     interface = Interface(function, made_up_launch(function, DYNAMIC_SIZE)).allocate()
     start = "--compile-from=executable-sources"
     translated = compiler.compile_to("executable-targets", executable, target, start)

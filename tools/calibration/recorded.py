@@ -96,7 +96,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if built is None:
         sys.exit("\n".join(map(model.source.render, said)))
     if not (found := dict(tables(built, arguments.record))):
-        sys.exit(f"{arguments.record} has no kernel of this model, target and sizes with times")
+        wanted = f"kernel of this model, target and sizes with {_FEWEST_CONFIGS} timed configs"
+        sys.exit(f"{arguments.record} has no {wanted}")
     judge(found)
     return 0
 

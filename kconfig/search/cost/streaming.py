@@ -35,6 +35,9 @@ _WASTE_POWER = 2
 """A needless sector costs twice: it is moved, and it displaces another from the cache."""
 _IDLE_POWER = 1 / 8
 """Half the units cost 9%, which decides where the busiest unit has the same work either way."""
+_WIDE_LOADS = {True: (WIDEST_LOAD_BITS, 1), False: (64, 1 / 4)}
+"""For a matvec and for other ops: the bits that keep enough in flight, and the power by which
+fewer count. Elsewhere single f16s cost 41%, more than the further subgroups that they allow."""
 
 
 @dataclass(frozen=True)
@@ -81,13 +84,12 @@ class StreamingEstimate(Estimate):
         shared = nest.parallel_loops if tiling.loops_over_edges else range(nest.rank)
         usable = min(nest.planned_count(shared) / plan.subgroup_size, 1)
         excess = traffic.sectors / traffic.needed
-        if plan.kernel.kind is Kind.CONTRACTION:  # Threads with few rows load the vector too often.
+        if is_matvec := plan.kernel.kind is Kind.CONTRACTION:  # Its vector may be loaded too often.
             once = unique_bytes(plan.kernel) * plan.kernel.parts * 8 / _SECTOR_BITS
             excess = excess * np.maximum(traffic.needed * self.workgroups / once, 1)
         return super().penalties | {
             "idle lanes": np.maximum(usable * plan.threads / product(tiling.workers), 1),
-            # Only the widest loads keep enough bytes in flight, and IREE's own have them.
-            "narrow loads": traffic.narrow / traffic.needed,
+            "narrow loads": (traffic.narrow / traffic.needed) ** _WIDE_LOADS[is_matvec][1],
             "needless traffic": excess**_WASTE_POWER,
             "idle compute units": self._idleness**_IDLE_POWER,
         }
@@ -181,9 +183,9 @@ class StreamingEstimate(Estimate):
         is_masked = any_of(map(tiling.needs_mask, loops))
         is_along_row = last in tiling.nest.reduction_loops and not tiling.loops_over_edges
         parallel = {d for d in tiling.nest.parallel_loops if tiling.nest.planned_extents[d] > 1}
-        is_shared = parallel and parallel.isdisjoint(loops)
-        is_streamed = is_along_row and not is_shared  # A matvec's vector stays in the cache.
-        shortfall = np.maximum(WIDEST_LOAD_BITS / (width * bits), 1) if is_streamed else 1.0
+        is_cached = parallel and parallel.isdisjoint(loops)  # As a matvec's vector is.
+        wide, _ = _WIDE_LOADS[self.plan.kernel.kind is Kind.CONTRACTION]
+        shortfall = np.maximum(wide / (width * bits), 1) if is_along_row and not is_cached else 1
         return _Traffic(
             touches * rows * in_row,
             touches * needed,

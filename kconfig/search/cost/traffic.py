@@ -36,7 +36,7 @@ def memory_seconds(plan: LaunchPlan, together: Floats, fit: MatrixFit) -> Floats
     """Tiles that run at once share their loads. Later ones find only what the cache has kept."""
     tiling, target, nest = plan.tiling, plan.target, plan.tiling.nest
     rounds: dict[int, Floats] = {}
-    running = together * target.planned_compute_units
+    running = together * (units := target.planned_compute_units)
     for loop in reversed(nest.parallel_loops):  # The last varies fastest with a workgroup's id.
         trips = 1.0 * tiling.planned_trips(loop)
         rounds[loop] = np.maximum(trips / running, 1)
@@ -49,7 +49,6 @@ def memory_seconds(plan: LaunchPlan, together: Floats, fit: MatrixFit) -> Floats
             swept = nest.planned_count(between) * operand.element.bytes
             if swept > _KEPT_SHARE * target.cache_bytes:
                 moved = moved + (rounds[loop] - 1) * _stored_bytes(plan, operand)
-    units = target.planned_compute_units
     if (dies := ceil_div(units, target.units_per_die or units)) > 1 and matmul_of(nest):
         moved = fit.fabric_slowdown * moved + fit.refetch_cost * _refetched_bytes(plan, dies)
     return plan.kernel.parts * moved / (target.memory_gb_per_second * 1e9)
@@ -81,8 +80,7 @@ def unique_bytes(kernel: Kernel) -> float:
 
 def _stored_bytes(plan: LaunchPlan, operand: Operand) -> float:
     """Of an input, or of the image that its patches are gathered from."""
-    image = plan.tiling.image
-    if image and image.tensor == operand.tensor:
+    if (image := plan.tiling.image) and image.tensor == operand.tensor:
         return _size_bytes(plan.kernel.root, image)
     return _size_bytes(plan.tiling.nest, operand)
 
