@@ -11,38 +11,19 @@ import time
 from pathlib import Path
 
 import pytest
-from kconfig.workflows.execute import KernelVerdict
+from building import built, matmul, spoil_ours
 
 import kconfig
-from kconfig.backends.iree import stages
+from kconfig.backends.iree import toolchain
 from kconfig.backends.iree.cache import FOLDER_VARIABLE
 from kconfig.backends.iree.processes import Processes
 from kconfig.cli.main import main
 from kconfig.targets.table import named_target
-from kconfig.workflows.building import candidates, choice
 from tools.checks.compiler import compile_to, find_tool
 
 
-def matmul(m=64, n=64, k=64, attributes=""):
-    a, b, c = f"tensor<{m}x{k}xf16>", f"tensor<{k}x{n}xf16>", f"tensor<{m}x{n}xf32>"
-    return f"""func.func @main(%a: {a}, %b: {b}) -> {c} {{
-  %zero = arith.constant 0.0 : f32
-  %empty = tensor.empty() : {c}
-  %start = linalg.fill ins(%zero : f32) outs(%empty : {c}) -> {c}
-  %c = linalg.matmul {attributes} ins(%a, %b : {a}, {b}) outs(%start : {c}) -> {c}
-  return %c : {c}
-}}
-"""
-
-
-@pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
 @pytest.fixture(autouse=True)
-def folder(needs_iree, cache, tmp_path, monkeypatch):
-    monkeypatch.setenv(FOLDER_VARIABLE, str(cache))
+def folder(needs_iree, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -59,34 +40,12 @@ def commands(monkeypatch):
     return seen
 
 
-def built(text, target="mi300x", **options):
-    result = kconfig.build(text, target=target, **options)
-    assert result.ok, result.diagnostics
-    return result
-
-
-def spoil_pick(monkeypatch, spoil, always=False):
-    """Changes the text of the first candidate, behind the back of the rules."""
-    write, calls = candidates.Candidates._written, []
-
-    def spoilt(self, *arguments, **named):
-        candidate = write(self, *arguments, **named)
-        if always or not calls:
-            calls.append(candidate)
-            candidate.written.text = spoil(self._source.text, candidate.written.text)
-        return candidate
-
-    monkeypatch.setattr(candidates.Candidates, "_written", spoilt)
-
-
-def hanging_compiler(folder, word):
-    """The real one, except that it hangs, with a child, on an executable that has the word."""
+def odd_compiler(folder, word, action="sleep 600 & echo $! > child.tmp; mv child.tmp child; wait"):
+    """The real one, except on an input that has the word. By default it hangs, with a child."""
     script = folder / "iree-compile"
     script.write_text(f"""#!/bin/sh
-[ "$1" = --version ] && exec {find_tool()} --version
-cat > input.$$
-if grep -q {word} input.$$; then sleep 600 & echo $! > child.tmp; mv child.tmp child; wait; fi
-exec {find_tool()} "$@" < input.$$
+for each in "$@"; do case $each in */input) grep -q {word} "$each" && {{ {action}; }};; esac; done
+exec {find_tool()} "$@"
 """)
     script.chmod(0o755)
     return str(script)
@@ -124,63 +83,78 @@ def test_the_command_writes_a_module_that_loads_and_its_reports(folder, capsys):
     assert main(["check", "s.mlir", "--Werror"]) == 0
 
 
-def test_a_pick_that_spills_gives_way(monkeypatch):
-    config = (
-        "compilation_info = #iree_codegen.compilation_info<lowering_config = "
-        "#iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_32x32x8_F16>, "
-        "promote_operands = [0, 1], reduction = [0, 0, 1], subgroup = [4, 2, 0], "
-        "workgroup = [512, 256, 0]}>, translation_info = #iree_codegen.translation_info<pipeline = "
-        "#iree_gpu.pipeline<TileAndFuse> workgroup_size = [1024, 1, 1] subgroup_size = 64>>"
-    )
-    spoil_pick(monkeypatch, lambda bare, _: bare.replace(".matmul ", f".matmul {{{config}}} "))
-    result = built(matmul(512, 256, 64))
-    (dispatch,) = result.dispatches
-    assert dispatch.chosen == "kconfig" and dispatch.kconfig.scratch_bytes == 0
-    assert "our pick has" in result.table and "bytes of scratch; candidate 2" in result.table
-
-
 @pytest.mark.parametrize(("always", "chosen"), [(False, "kconfig"), (True, "iree")])
-def test_a_pick_that_does_not_compile_gives_way(monkeypatch, always, chosen):
-    spoil_pick(monkeypatch, lambda _, text: text.replace("MFMA_", "MFMB_"), always)
-    result = built(matmul())
+def test_a_pick_that_does_not_compile_is_replaced(monkeypatch, always, chosen):
+    spoil_ours(monkeypatch, lambda text: text.replace("MFMA_", "MFMB_"), always)
+    result = built(matmul(), cache=False)
     assert result.dispatches[0].chosen == chosen and "our pick does not compile (" in result.table
 
 
-def test_a_pick_that_never_compiles_is_ended_and_gives_way(folder, monkeypatch):
-    tool = hanging_compiler(folder, "endless")
-    monkeypatch.setattr(stages, "find_tool", lambda: tool)
-    spoil_pick(monkeypatch, lambda _, text: text + "\n// endless")
-    result = built(matmul(), time_limit=4)
-    assert "our pick was still compiling after 4 s; candidate 2" in result.table
+def test_a_pick_that_never_compiles_is_ended_and_not_remembered(folder, monkeypatch):
+    text, tool = matmul(32, 64, 64), odd_compiler(folder, "endless")
+    with monkeypatch.context() as patch:
+        patch.setattr(toolchain, "find_tool", lambda: tool)
+        spoil_ours(patch, lambda text: text + "\n// endless")
+        assert "was still compiling after 4 s; candidate 2" in built(text, time_limit=4).table
     assert has_ended(int((folder / "child").read_text()))
+    assert "candidate 2" not in built(text, time_limit=4).table
 
 
-def test_a_pick_that_is_wrong_on_the_emulator_gives_way(monkeypatch):
-    verdicts = iter([KernelVerdict(None, "a race", True), KernelVerdict(None, "matches numpy")])
-    monkeypatch.setattr(choice, "execute_text", lambda *_: [next(verdicts)])
-    assert "wrong when executed (a race); candidate 2" in built(matmul(), execute=True).table
+def test_a_killed_compiler_fails_this_build_and_changes_no_later_one(folder, monkeypatch):
+    text, tool = matmul(48, 64, 64), odd_compiler(folder, "compilation_info", "kill -9 $$")
+    with monkeypatch.context() as patch:
+        patch.setattr(toolchain, "find_tool", lambda: tool)
+        assert "ended from outside" in kconfig.build(text, target="mi300x").diagnostics[-1].message
+    assert built(text).dispatches[0].reason.startswith("our pick")
+
+
+def test_a_wrong_kernel_is_found_by_default_and_replaced(monkeypatch):
+    spoil_ours(monkeypatch, lambda text: text.replace("0.000000e+00", "1.0"))
+    (dispatch,) = built(matmul(), cache=False).dispatches
+    assert "our pick is wrong when executed" in dispatch.reason
+    assert (dispatch.chosen, dispatch.executed) == ("kconfig", "matches numpy")
+
+
+def test_a_config_that_iree_has_changed_is_never_kept(monkeypatch):
+    spoil_ours(monkeypatch, lambda text: text.replace("compilation_info =", "unread ="), True)
+    (dispatch,) = built(matmul(), cache=False, execute=False).dispatches
+    assert dispatch.chosen == "iree" and "dropped or changed" in dispatch.reason
+    assert dispatch.executed.startswith("not executed")
+
+
+def test_a_failing_ptxas_leaves_scratch_unknown(monkeypatch):
+    monkeypatch.setattr(toolchain, "find_ptxas", lambda: "false")
+    result = built(matmul(), "a100", execute=False)
+    assert result.dispatches[0].kconfig.scratch_bytes is None
+    assert "spills are not known" in str(result.diagnostics[-1])
+
+
+def test_only_execute_fails_where_a_kernel_cannot_run():
+    text = matmul().replace("f16", "f32")
+    assert "1 kernel could not be executed" in built(text, "apple").table
+    assert not kconfig.build(text, target="apple", execute=True).ok
 
 
 def test_termination_ends_the_compilers_and_writes_nothing(folder):
     (folder / "m.mlir").write_text(matmul())
     code = f"""if True:
-        from kconfig.backends.iree import stages
+        from kconfig.backends.iree import toolchain
         from kconfig.cli.main import main
-        stages.find_tool = lambda: {hanging_compiler(folder, "compilation_info")!r}
-        raise SystemExit(main("build m.mlir --target mi300x -o m.vmfb".split()))"""
+        toolchain.find_tool = lambda: {odd_compiler(folder, "compilation_info")!r}
+        raise SystemExit(main("build m.mlir --target mi300x -o m.vmfb --no-cache".split()))"""
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as process:
         while not (folder / "child").exists() and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(signal.SIGTERM)
-        assert (process.wait(20), process.stderr.read()) == (130, b"")
+        assert (process.wait(20), process.stderr.read()) == (-signal.SIGTERM, b"")
     assert has_ended(int((folder / "child").read_text())) and not (folder / "m.vmfb").exists()
 
 
 def test_a_default_that_is_known_to_be_wrong_is_never_kept(monkeypatch):
     text = matmul(64, 192, "?")
     assert "IREE's default is known to be wrong" in built(text).dispatches[0].reason
-    spoil_pick(monkeypatch, lambda _, text: text.replace("pipeline<", "pipeline<No"), always=True)
-    (error,) = kconfig.build(text, target="mi300x").diagnostics
+    spoil_ours(monkeypatch, lambda text: text.replace("pipeline<", "pipeline<No"), always=True)
+    (error,) = kconfig.build(text, target="mi300x", cache=False).diagnostics
     assert "no sound build" in error.message and "known to be wrong" in error.notes[-1]
 
 
@@ -209,6 +183,7 @@ def test_the_cache_serves_equal_dispatches_and_survives_damage(folder, monkeypat
 
     module, count = translations()
     assert count == 2 and translations() == (module, 0)
+    assert (folder / "own").stat().st_mode & 0o077 == 0
     assert translations(matmul().replace("@main", "@other"))[1] == 0
     assert translations(flags=["--iree-opt-level=O3"])[1] == 2
     with sqlite3.connect(folder / "own/cache.db") as database:
@@ -244,6 +219,7 @@ def test_a_card_that_is_newer_than_iree():
     result = built(matmul(), "h100")
     assert b".target sm_8" in result.module and "IREE has no sm_90" in str(result.diagnostics[0])
     assert result.dispatches[0].iree.shared_bytes
+    assert "needs a driver for CUDA 12.4" in str(result.diagnostics[1])
 
 
 @pytest.mark.parametrize(
@@ -340,6 +316,25 @@ def test_a_split_of_irees_own_never_keeps_a_wrong_default():
     assert "known to be wrong" in parts[0].reason
 
 
+@pytest.mark.parametrize("target", ["mi300x", "a100"])
+def test_an_edit_to_a_tuning_spec_counts_wherever_it_lies(folder, target):
+    (spec := folder / "a@b,c=d/spec.mlir").parent.mkdir()
+    for threads in (64, 128):
+        pinned = matmul(attributes=f"{{kconfig.pin = {{threads = {threads}}}}}")
+        (folder / "m.mlir").write_text(pinned)
+        assert main(f"emit m.mlir --target {target} --format tuning-spec -o {spec}".split()) == 0
+        flags = [f"--iree-codegen-tuning-spec-path={spec}"]
+        result = built(matmul(), target, flags=flags, execute=False)
+        assert f"workgroup_size = [{threads}, 1, 1]" in result.mlir
+
+
+def test_a_compiled_module_is_no_model(folder, capsys):
+    (folder / "m.vmfb").write_bytes(built(matmul()).module)
+    for command in ("build -o x", "run", "explain", "tune"):
+        assert main([*command.split(), "m.vmfb", "--target", "mi300x"]) == 1
+        assert "give the model that it was built from" in capsys.readouterr().err
+
+
 def test_an_op_that_a_tuning_spec_sets_is_not_split(folder):
     text = matmul(64, 64, 8192)
     (folder / "m.mlir").write_text(kconfig.configure(text, target="mi300x").text)
@@ -372,7 +367,7 @@ def test_flags_that_would_be_lost_or_lose_a_file_are_refused(folder):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits another process")
 def test_a_compiler_has_a_limit_that_outlasts_kconfig():
-    assert Processes().run(["sh", "-c", "read _; ulimit -t"], b"\n", 5).stdout == b"20\n"
+    assert Processes().run(["sh", "-c", "sleep 0.3; ulimit -t"], 5).output == "20\n"
 
 
 def test_execute_runs_code_for_vulkan_on_the_device(needs_adapter):

@@ -1,15 +1,15 @@
 """`kconfig build` for Vulkan and Metal, where IREE's own build is wrong or cannot launch."""
 
-import subprocess
-import sys
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
+from building import built, matmul, result_on_vulkan, run_module
 
 import kconfig
-from kconfig.backends.iree.cache import FOLDER_VARIABLE
 from kconfig.cli.main import main
+from tools.generators import programs
 
 CENTRED_COLUMNS = """
 !x = tensor<ROWSx64xf32>
@@ -63,6 +63,25 @@ func.func @main(%packed: !packed, %x: tensor<2048xf32>) -> !y {
   return %y : !y
 }
 """
+MASKED_SOFTMAX = """
+!x = tensor<?x?xf32>
+func.func @main(%x: !x) -> !x {
+  %axis = arith.constant 0 : index
+  %low = arith.constant -1.0e9 : f32
+  %rows = tensor.dim %x, %axis : !x
+  %masked = linalg.generic {
+      indexing_maps = [affine_map<(i, j) -> (i, j)>], iterator_types = ["parallel", "parallel"]}
+      outs(%x : !x) {
+  ^bb0(%value: f32):
+    %j = linalg.index 1 : index
+    %is_seen = arith.cmpi ult, %j, %rows : index
+    %kept = arith.select %is_seen, %value, %low : f32
+    linalg.yield %kept : f32
+  } -> !x
+  %y = linalg.softmax dimension(1) ins(%masked : !x) outs(%x : !x) -> !x
+  return %y : !x
+}
+"""
 PADDED = """
 func.func @main(%x: tensor<3x512x512xf32>) -> tensor<3x514x514xf32> {
   %zero = arith.constant 0.0 : f32
@@ -77,30 +96,21 @@ func.func @main(%x: tensor<3x512x512xf32>) -> tensor<3x514x514xf32> {
 
 @pytest.fixture(autouse=True)
 def folder(needs_iree, tmp_path, monkeypatch):
-    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
 
 
 def on_llvmpipe(text, *shapes):
     """The build, its random inputs and its result."""
-    built = kconfig.build(text, target="llvmpipe")
-    assert built.ok, built.diagnostics
-    Path("model.vmfb").write_bytes(built.module)
-    random = np.random.default_rng(0)
+    result, random = built(text, "llvmpipe"), np.random.default_rng(0)
     inputs = [random.integers(-4, 5, shape).astype(np.float32) for shape in shapes]
-    command = [Path(sys.executable).with_name("iree-run-module"), "--device=vulkan"]
-    for place, array in enumerate(inputs):
-        np.save(f"{place}.npy", array)
-        command.append(f"--input=@{place}.npy")
-    subprocess.run([*command, "--module=model.vmfb", "--output=@y.npy"], check=True, timeout=120)
-    return built, inputs, np.load("y.npy")
+    return result, inputs, result_on_vulkan(result.module, *inputs)
 
 
 @pytest.mark.parametrize("rows", ["32", "?"])
 def test_a_consumer_with_other_loops_than_its_reduction(rows, needs_adapter):
-    built, (x,), y = on_llvmpipe(CENTRED_COLUMNS.replace("ROWS", rows), (32, 64))
+    result, (x,), y = on_llvmpipe(CENTRED_COLUMNS.replace("ROWS", rows), (32, 64))
     np.testing.assert_array_equal(y, x - x.sum(0))
-    assert "runs apart from its consumers" in str(built.diagnostics[0])
+    assert "run apart" in str(result.diagnostics[0])
 
 
 def test_a_window_onto_data(needs_adapter):
@@ -112,8 +122,8 @@ def test_a_window_onto_data(needs_adapter):
 
 
 def test_a_copy_whose_default_grid_is_too_large(needs_adapter):
-    built, (x,), y = on_llvmpipe(PADDED, (3, 512, 512))
-    assert "grid-limit" in built.dispatches[0].reason
+    result, (x,), y = on_llvmpipe(PADDED, (3, 512, 512))
+    assert "grid-limit" in result.dispatches[0].reason
     np.testing.assert_array_equal(y, np.pad(x, ((0, 0), (1, 1), (1, 1))))
 
 
@@ -123,9 +133,49 @@ def test_metal_has_no_limit_of_65535_workgroups():
 
 
 def test_a_default_with_too_many_threads_is_not_kept():
-    built = kconfig.build(QUANTISED_MATVEC, target="apple/m1-gpu-restricted")
-    assert [each.chosen for each in built.dispatches] == ["kconfig", "kconfig"]
-    assert "runs apart from its producers" in str(built.diagnostics[0])
+    (dispatch,) = built(QUANTISED_MATVEC, "apple/m1-gpu-restricted").dispatches
+    assert dispatch.chosen == "kconfig" and "exceeds the device" in dispatch.reason
+
+
+def plain(program):
+    return programs.with_config(program).replace("@kernel", "@main")
+
+
+def test_a_softmax_with_a_producer_gets_a_config(needs_adapter):
+    result, (x,), y = on_llvmpipe(MASKED_SOFTMAX, (5, 40))
+    powers = np.exp(x) * (np.arange(40) < 5)
+    np.testing.assert_allclose(y, powers / powers.sum(1, keepdims=True), atol=1e-6)
+    assert {each.chosen for each in result.dispatches} == {"kconfig"}
+
+
+def test_a_loop_that_llvmpipe_would_cut_short_makes_the_call_fail(needs_adapter):
+    module = built(matmul(4, 4, "?").replace("f16", "f32"), "llvmpipe").module
+    for terms in (1000, 70_000, 3_000_000):
+        done = run_module(module, *(np.ones(s, np.float32) for s in ((4, terms), (terms, 4))))
+        if done.returncode:
+            assert terms > 1000 and "llvmpipe would end the loops" in done.stderr
+        else:
+            assert (np.load("y.npy") == terms).all()
+
+
+def test_a_module_refuses_subgroups_of_another_size(needs_adapter):
+    text = plain(programs.row_sum(2, 4096, "f32"))
+    module, x = built(text, "llvmpipe").module, np.ones((2, 4096), np.float32)
+    assert (result_on_vulkan(module, x) == 4096).all()
+    narrow = os.environ | {"LP_NATIVE_VECTOR_WIDTH": "128", "MESA_SHADER_CACHE_DISABLE": "true"}
+    assert "for subgroups of 8 lanes" in run_module(module, x, env=narrow).stderr
+
+
+def test_f16_is_refused_at_the_edge_of_a_device_that_lacks_it():
+    refused = kconfig.build(matmul(), target="vp_android_baseline_2022")
+    assert not refused.ok and "has no f16" in refused.diagnostics[-1].message
+
+
+def test_attention_is_taken_apart(needs_adapter):
+    text = plain(programs.attention(2, 5, 7, 16, "f32"))
+    result = built(text, "llvmpipe")
+    assert "attention runs as two products" in str(result.diagnostics[0])
+    assert all(each.executed.startswith("matches") for each in result.dispatches)
 
 
 @pytest.mark.parametrize(
