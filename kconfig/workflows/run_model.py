@@ -115,7 +115,7 @@ class ModelRun:
         tally, self._done = self._tally(symbol), self._done + 1
         name = _title(tally.built.executable)
         interface = Interface(tally.runs.functions[launch.export], launch, regions)
-        is_watched = self._overflow is None or (self._saves and not self.first_wrong)
+        is_watched = not self._overflow and not self.first_wrong
         try:
             before = interface.copy() if is_watched else None
             verdict = tally.runs.run(launch, regions, self._effort)
@@ -135,7 +135,7 @@ class ModelRun:
         ):
             fault = f"{name} is the first to make a NaN or an infinity from finite inputs, in launch {self._done}"
             self._overflow = Diagnostic(Level.WARNING, fault, line=tally.built.executable.line)
-        if fault and before and self._saves:
+        if fault and before and self._saves and not self.saved:
             self._save(tally, before, fault)
 
     def _save(self, tally: _Tally, before: Interface, fault: str) -> None:
@@ -161,9 +161,13 @@ class ModelRun:
         executable, verdicts = tally.built.executable, tally.verdicts
         seconds = sum(each.seconds for each in verdicts)
         if wrong := next((each for each in verdicts if each.result is Result.WRONG), None):
-            rank = "the first wrong launch" if _title(executable) == self.first_wrong else "also wrong"
+            rank = (
+                "the first wrong launch" if _title(executable) == self.first_wrong else "also wrong"
+            )
             note = f"this is launch {tally.wrong_launch} of the run, and {rank}"
-            return Ran(replace(wrong, notes=(note, *wrong.notes)), executable.line, _title(executable))
+            return Ran(
+                replace(wrong, notes=(note, *wrong.notes)), executable.line, _title(executable)
+            )
         worst = max(verdicts, key=lambda each: each.max_error)
         # The model's data may hide a fault, so the words are those that random data has earned.
         on_random = (each.dispatch.verdict for each in tally.built.kernels)

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -44,7 +45,7 @@ def odd_compiler(folder, word, action="sleep 600 & echo $! > child.tmp; mv child
     """The real one, except on an input that has the word. By default it hangs, with a child."""
     script = folder / "iree-compile"
     script.write_text(f"""#!/bin/sh
-for each in "$@"; do case $each in */input) grep -q {word} "$each" && {{ {action}; }};; esac; done
+grep -q {word} /dev/stdin && {{ {action}; }}
 exec {find_tool()} "$@"
 """)
     script.chmod(0o755)
@@ -116,7 +117,7 @@ def test_a_wrong_kernel_is_found_by_default_and_replaced(monkeypatch):
 
 
 def test_a_config_that_iree_has_changed_is_never_kept(monkeypatch):
-    spoil_ours(monkeypatch, lambda text: text.replace("compilation_info =", "unread ="), True)
+    spoil_ours(monkeypatch, lambda text: re.sub(r"compilation_info = .*>>", "", text), True)
     (dispatch,) = built(matmul(), cache=False, execute=False).dispatches
     assert dispatch.chosen == "iree" and "dropped or changed" in dispatch.reason
     assert dispatch.executed.startswith("not executed")
@@ -316,9 +317,9 @@ def test_a_split_of_irees_own_never_keeps_a_wrong_default():
     assert "known to be wrong" in parts[0].reason
 
 
-@pytest.mark.parametrize("target", ["mi300x", "a100"])
-def test_an_edit_to_a_tuning_spec_counts_wherever_it_lies(folder, target):
-    (spec := folder / "a@b,c=d/spec.mlir").parent.mkdir()
+@pytest.mark.parametrize(("target", "place"), [("mi300x", "a@b,c=d"), ("a100", "b,c=d")])
+def test_an_edit_to_a_tuning_spec_counts_wherever_it_lies(folder, target, place):
+    (spec := folder / place / "spec.mlir").parent.mkdir()
     for threads in (64, 128):
         pinned = matmul(attributes=f"{{kconfig.pin = {{threads = {threads}}}}}")
         (folder / "m.mlir").write_text(pinned)

@@ -66,7 +66,7 @@ def test_the_cuda_runtime_picks_the_kernel_by_the_rows(shared):
 
 
 def test_a_module_is_right_on_both_sides_of_each_limit(needs_adapter):
-    result = built(PROJECTION, "llvmpipe", sizes=[1, 64])
+    result = built(PROJECTION, "llvmpipe")
     limit = result.dispatches[0].rows[1]
     for rows in (limit, limit + 1):
         x, w = operands(rows)

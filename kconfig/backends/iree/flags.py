@@ -112,7 +112,10 @@ def _heeded(flag: str, target: Target) -> str:
     """Only the ROCm back end reads a tuning spec through the usual flag."""
     if _name(flag) != _SPEC_PATH:
         return flag
-    return f"{target.family.spec_flag}={flag.partition('=')[2]}"
+    own, path = target.family.spec_flag, flag.partition("=")[2]
+    if "@" in path and _name(own) == _SPEC_LIBRARY:
+        raise FlagError(f"for {target.name}, IREE cannot read a tuning spec whose path has an @")
+    return f"{own}={path}"
 
 
 def _name(flag: str) -> str:

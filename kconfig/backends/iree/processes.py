@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from math import ceil
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from kconfig.standalone.errors import StoppedError
 
@@ -31,7 +31,9 @@ class Processes:
         self._lock = threading.Lock()
         self._is_stopped = False
 
-    def run(self, command: Sequence[str], seconds: float | None = None) -> Ended:
+    def run(
+        self, command: Sequence[str], seconds: float | None = None, stdin: IO[bytes] | None = None
+    ) -> Ended:
         """Raises `TimeoutError` or `StoppedError`."""
         pipe = subprocess.PIPE
         with self._lock:
@@ -39,7 +41,11 @@ class Processes:
                 raise StoppedError
             # A group of its own takes in the linker that the compiler starts.
             process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, process_group=0
+                command,
+                stdin=stdin or subprocess.DEVNULL,
+                stdout=pipe,
+                stderr=pipe,
+                process_group=0,
             )
             self._running.add(process)
         with process:

@@ -16,7 +16,8 @@ _IN_FUNCTIONS = "hal.executable(hal.executable.variant(builtin.module(func.func(
 def without_producers(executable: str) -> str:
     """The same executable, without its resources. Raises `CannotRunError`."""
     module = parse(executable)
-    run_passes(module, _IN_FUNCTIONS.format("iree-codegen-decompose-softmax"))
+    plain = "iree-codegen-decompose-softmax,iree-codegen-gpu-generalize-named-ops"
+    run_passes(module, _IN_FUNCTIONS.format(plain))
     for op in reversed(all_named(module, "linalg.generic")):
         if "reduction" not in str(op.attributes["iterator_types"]) and len(op.results) == 1:
             _copy_for_each_reader(op)

@@ -81,6 +81,7 @@ class _Function:
         lines = [
             f"util.func public @main() -> ({types}) {{",
             "%start = arith.constant 0 : i64",
+            "%now = stream.timepoint.immediate => !stream.timepoint",
             *numbers([*self._indices, *workload], constants),
             *self.lines,
             f"util.return {', '.join(self._results)} : {types}",
@@ -93,7 +94,7 @@ class _Function:
         self.lines += [
             f"%data{n} = util.buffer.constant : !util.buffer = {literal}",
             f"%file{n} = stream.file.constant %data{n}[%index0 for {length}] : !util.buffer{{{length}}} -> !stream.file",
-            f"%read{n} = stream.file.read %file{n}[%start], {resource}[{at}], {length} : "
+            f"%read{n} = stream.file.read await(%now) => %file{n}[%start], {resource}[{at}], {length} : "
             f"!stream.file -> {RESOURCE}{{{size}}} => !stream.timepoint",
         ]
         self.loads.append(f"%read{n}")

@@ -33,6 +33,8 @@ from kconfig.targets.target import Target
 Input = Path | Iterable[bytes | memoryview]
 """A file, or its pieces."""
 TRANSLATED = "executable-targets"
+_INPUT = "/dev/stdin"
+"""A module holds its input's name, which must not change from build to build. IREE maps this file."""
 _TRANSLATION_PASS = "iree-hal-translate-all-executables"
 _CPU_FLAGS = (
     "--iree-hal-target-device=local",
@@ -167,8 +169,7 @@ class Toolchain:
     def link(self, translated: Input) -> bytes | mmap:
         """The module, of a model whose executables are translated. Raises `RefusedError`."""
         flags = *self.flags.for_module, f"--compile-from={TRANSLATED}"
-        with self._output([self._compiler, *flags], translated) as (module, _):
-            return module
+        return self._output([self._compiler, *flags], translated)
 
     def harness(self, text: str, *, for_cpu: bool = False) -> bytes:
         """A small module round one executable: translated, or for the CPU. Raises `RefusedError`."""
@@ -177,8 +178,7 @@ class Toolchain:
         def make() -> bytes:
             command = [self._compiler, *flags, "--mlir-disable-threading"]
             try:
-                with self._output(command, [encode(text)], _HARNESS_SECONDS) as (module, _):
-                    return module[:]
+                return self._output(command, [encode(text)], _HARNESS_SECONDS)[:]
             except TimeoutError:
                 raise CannotRunError(
                     f"IREE was still compiling after {_HARNESS_SECONDS} s"
@@ -240,8 +240,8 @@ class Toolchain:
         )
         try:
             command = [self._compiler, *self.flags.for_kernels, *steps]
-            with self._output(command, [encode(text)], seconds):
-                code = _only_executable((folder / "translated").rglob("*.mlir"))
+            self._output(command, [encode(text)], seconds)
+            code = _only_executable((folder / "translated").rglob("*.mlir"))
             if not code:
                 raise CannotRunError("IREE has not printed its translation; is the disk full?")
             compiled = Compiled("", code, tuple(self._kernels(folder, code, seconds)))
@@ -275,37 +275,27 @@ class Toolchain:
         return value
 
     def _printed(self, command: Sequence[str], model: Input, *scope: str) -> Source:
-        with self._output([*command, "--mlir-print-debuginfo", *scope], model, is_model=True) as (
-            printed,
-            path,
-        ):
-            data, blobs = weights.set_aside(printed)
-        text = data.decode(errors="surrogateescape").replace(f'"{path}"', f'"{MODEL_FILE}"')
+        command = [*command, "--mlir-print-debuginfo", *scope]
+        data, blobs = weights.set_aside(self._output(command, model, name=MODEL_FILE))
+        text = data.decode(errors="surrogateescape").replace(f'"{_INPUT}"', f'"{MODEL_FILE}"')
         return Source(MODEL_FILE, text, blobs)
 
-    @contextmanager
     def _output(
         self,
         command: Sequence[str],
         model: Input,
         seconds: float | None = None,
-        is_model: bool = False,
-    ) -> Iterator[tuple[bytes | mmap, Path]]:
-        """With the input's path. Weights go through files, and so never fill the memory."""
+        name: str = "IREE's intermediate text",
+    ) -> bytes | mmap:
+        """Weights go through files, and so never fill the memory. Errors call the input `name`."""
         with _folder() as folder:
-            path = folder / "input"
-            if isinstance(model, Path):
-                path.symlink_to(model.absolute())
-            else:
-                with path.open("wb") as file:
-                    for piece in model:
-                        file.write(piece)
-                        weights.release([piece])
-            ended = self.processes.run([*command, str(path), "-o", str(folder / "output")], seconds)
+            path = model if isinstance(model, Path) else _written(folder / "input", model)
+            with path.open("rb") as file:
+                command = [*command, _INPUT, "-o", str(folder / "output")]
+                ended = self.processes.run(command, seconds, file)
             if ended.status:
-                name = MODEL_FILE if is_model else "IREE's intermediate text"
-                raise RefusedError(ended._replace(errors=ended.errors.replace(str(path), name)))
-            yield weights.mapped(folder / "output"), path
+                raise RefusedError(ended._replace(errors=ended.errors.replace(_INPUT, name)))
+            return weights.mapped(folder / "output")
 
     def _run(self, command: Sequence[str]) -> Ended:
         if (ended := self.processes.run(command)).status:
@@ -322,6 +312,14 @@ def _folder() -> Iterator[Path]:
         raise
     except OSError as error:
         raise CannotRunError(f"cannot work in {tempfile.gettempdir()}: {error}") from None
+
+
+def _written(path: Path, pieces: Iterable[bytes | memoryview]) -> Path:
+    with path.open("wb") as file:
+        for piece in pieces:
+            file.write(piece)
+            weights.release([piece])
+    return path
 
 
 def _remade(target: Target, flags: Flags, cache_folder: str | None, version: str) -> Toolchain:

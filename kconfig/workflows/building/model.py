@@ -43,7 +43,9 @@ _EARLY_LAUNCH = re.compile(
 )
 _SCHEDULED = "stream"
 _STORAGE = re.compile(r"storage = +([\w|]+)")
-_HALF_IN_MEMORY = re.compile(r"(?:binding\.subspan|tensor\.(?:im|ex)port).*[<x]f16[>,]")
+_HALF_IN_MEMORY = re.compile(r"binding\.subspan.*[<x]f16[>,]")
+_HALF_AT_EDGE = re.compile(r"(?:tensor\.(?:im|ex)port|parameter\.).*[<x]f16[>,]")
+"""Promoting these would change what the module takes or gives."""
 _PROMOTE_HALVES = "--iree-input-promote-f16-to-f32"
 
 
@@ -165,18 +167,13 @@ class _Build:
         storage = _STORAGE.search(formed.text)
         if not storage or "b16" in storage[1] or not _HALF_IN_MEMORY.search(formed.text):
             return formed
-        if is_early:
-            self._toolchain = self._toolchain.with_flags(
-                self._toolchain.flags.adding(_PROMOTE_HALVES)
-            )
-            formed = self._toolchain.lower(self._model.input, IreeStage.SOURCES)
-        if _HALF_IN_MEMORY.search(formed.text):
-            message = (
-                f"{self._target.name} has no f16, so the model must take and return f32 instead"
-            )
+        name = self._target.name
+        if not is_early or _HALF_AT_EDGE.search(formed.text):
+            message = f"{name} has no f16, so the model must take and return f32 instead"
             raise BuildError(Diagnostic(Level.ERROR, message))
-        self.note(f"{self._target.name} has no f16, so the model computes in f32")
-        return formed
+        self._toolchain = self._toolchain.with_flags(self._toolchain.flags.adding(_PROMOTE_HALVES))
+        self.note(f"{name} has no f16, so the model computes in f32")
+        return self._toolchain.lower(self._model.input, IreeStage.SOURCES)
 
     def _verify_own_configs(self) -> None:
         """In the user's text, where a fault has a position. Each dispatch is verified again."""

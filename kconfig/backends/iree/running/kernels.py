@@ -140,7 +140,9 @@ class KernelRuns:
         if name not in self._models:
             own = [each for each in self._lifted if function_name(each.group.function) == name]
             try:
-                self._models[name] = _Model(own[0], interface, self._source) if len(own) == 1 else None
+                self._models[name] = (
+                    _Model(own[0], interface, self._source) if len(own) == 1 else None
+                )
             except CannotRunError:
                 self._models[name] = None
         return self._models[name]
