@@ -8,7 +8,7 @@ from math import prod
 from xdsl.ir import Operation, SSAValue
 
 from kconfig.ir.assemble import Assembly
-from kconfig.ir.iree import dispatch_formation
+from kconfig.ir.iree import dispatch_formation as formation
 from kconfig.ir.iree.size_facts import (
     SizeFacts,
     loop_facts,
@@ -24,6 +24,7 @@ from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Body, LoopNest
 from kconfig.schedule import rules
 from kconfig.schedule.fields import FieldsError
+from kconfig.schedule.iree_kernel import in_iree
 from kconfig.schedule.launch_only import LaunchOnly
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.structure import StructureError
@@ -52,13 +53,13 @@ class LiftedKernel:
         return Assembly(self.group)
 
     @cached_property
-    def view(self) -> dispatch_formation.LoopView:
+    def view(self) -> formation.LoopView:
         root = self._planned_kernel.root
         if self.awaits_dispatch:
-            return dispatch_formation.as_iree_reads_it(self.group, root)
+            return formation.as_iree_reads_it(self.group, root)
         if self.target.is_for_iree:
-            return dispatch_formation.as_dispatched(self.group, root, self.size_facts)
-        return dispatch_formation.as_written(root)
+            return formation.as_dispatched(self.group, root, self.size_facts)
+        return formation.as_written(root)
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -69,25 +70,28 @@ class LiftedKernel:
             requests = read_requests(self.root, self.view.written)
         except FieldsError as error:
             raise StructureError(rules.MALFORMED_CONFIG, f"a kconfig attribute: {error}") from None
-        kernel = replace(self._planned_kernel, root=self.view.nest)
         group, is_early = self.group, self.awaits_dispatch
-        is_spirv = self.target.config_format is ConfigFormat.SPIRV
-        detaches = is_early and dispatch_formation.detaches_initial_value(group)
-        return replace(
-            kernel,
+        kernel = replace(
+            self._planned_kernel,
+            root=self.view.nest,
             requests=self.view.translate(requests),
             has_paged_inputs=group.has_paged_inputs,
             parts=(self.batch and planned_size(self.batch, self.workload)) or group.parts,
+            most_terms=self._most_terms(),
+        )
+        if not self.target.is_for_iree:
+            return kernel
+        is_spirv = self.target.config_format is ConfigFormat.SPIRV
+        detaches = is_early and formation.detaches_initial_value(group)
+        return replace(
+            in_iree(kernel),
             row_offsets=row_offsets(group) if is_spirv else frozenset(),
             is_on_buffers=is_spirv and group.is_dispatch and not self.root.results,
-            most_terms=self._most_terms(),
             has_wrapping_bound=any(facts.wraps for facts in self.size_facts.values()),
-            stays_named=self.target.is_for_iree and dispatch_formation.stays_named(group),
+            stays_named=formation.stays_named(group),
             adds_initial_value_last=detaches,
-            starts_from_producer=self.target.is_for_iree
-            and dispatch_formation.has_computed_initial_value(group)
-            and not detaches,
-            is_fusion_open=is_early and dispatch_formation.is_fusion_open(group),
+            starts_from_producer=formation.has_computed_initial_value(group) and not detaches,
+            is_fusion_open=is_early and formation.is_fusion_open(group),
         )
 
     @cached_property

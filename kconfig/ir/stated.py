@@ -13,6 +13,7 @@ from kconfig.kernel.kernel import Kernel
 from kconfig.schedule import rules, structure
 from kconfig.schedule.fields import FieldsError, Record, value_of
 from kconfig.schedule.launch_only import LaunchOnly
+from kconfig.schedule.releases import NEWEST
 from kconfig.schedule.rules import Finding, Ground
 from kconfig.schedule.schedule import LaunchPlan, Schedule
 from kconfig.schedule.structure import StructureError
@@ -52,7 +53,7 @@ class Stated:
         ):
             return self
         faults = (
-            Finding(rules.MALFORMED_CONFIG, f"IREE 3.14 cannot parse {key}: {fault}")
+            Finding(rules.MALFORMED_CONFIG, f"IREE {NEWEST} cannot parse {key}: {fault}")
             for attributes in holders
             for key in (*_WRAPPERS, "decomposition_config")
             if key in attributes and (fault := syntax_fault(str(attributes[key])))
@@ -170,7 +171,8 @@ def stated_config(
         strategy, faults = LaunchOnly(""), [*faults, error.finding]
     if (size := structure.workgroup_size(config.launch)) is None:
         missing = Finding(rules.MALFORMED_CONFIG, "the config has no workgroup_size")
-        return Stated(None, (*faults, *[missing] * (strategy.is_modelled or config.is_portable)))
+        needs_size = strategy.is_modelled or config.is_portable
+        return Stated(None, (*faults, missing) if needs_size else tuple(faults))
     schedule = Schedule(size, structure.integer(config.launch, "subgroup_size"), strategy)
     return Stated(LaunchPlan(kernel, target, schedule), tuple(faults))
 

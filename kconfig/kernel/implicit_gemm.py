@@ -16,7 +16,7 @@ def implicit_gemm(nest: LoopNest) -> LoopNest | None:
     if matmul is None or not window_loops(nest) or not matmul.rhs.is_plain or not matmul.n:
         return None
     if len(nest.reduction_loops) - len(window_loops(nest)) > 1:
-        return None  # IREE 3.14 hangs on more than one channel loop.
+        return None  # IREE fails on some orders of several channel loops.
     image, weights, result = matmul.operands
     spatial = [index for index in image.indices if index.plain_loop is None]
     if not matmul.m or not all(_slides(nest, index) for index in spatial):

@@ -44,24 +44,8 @@ class Kernel:
     requests: Requests = Requests()
     fills_with_zero: bool = False
     """Whether the root's fill, if it has one, is a constant 0."""
-    adds_initial_value_last: bool = False
-    """Whether IREE starts the root from zero, and adds its initial value in a consumer."""
-    starts_from_producer: bool = False
-    """Whether another op of the kernel computes the root's initial value."""
-    is_fusion_open: bool = False
-    """Whether IREE has yet to choose between the root and other ops for the root's consumers."""
-    is_fused_otherwise: bool = False
-    """Whether it did not choose as `fused` says: it left the consumers out, or took one in."""
     most_terms: int | None = None
     """The promised limit on the product of the root's dynamic reduction loops."""
-    has_wrapping_bound: bool = False
-    """Whether a dynamic size's promised limit is 2^63 or more."""
-    row_offsets: frozenset[tuple[int, int]] = frozenset()
-    """For SPIR-V: where loads or stores begin within longer rows, and those rows' lengths."""
-    is_on_buffers: bool = False
-    """For SPIR-V: whether it is on memrefs, as IREE's own copies are once they have a config."""
-    stays_named: bool = False
-    """Whether IREE generates the root's code from its named form, and not from a generic."""
     has_paged_inputs: bool = False
     """Whether an input of attention is gathered row by row, as from a paged cache."""
     parts: int = 1
@@ -71,28 +55,21 @@ class Kernel:
     def kind(self) -> Kind:
         return kind_of(self.root)
 
-    @cached_property
+    @property
     def starts_from_fill(self) -> bool:
         """Whether the root accumulates onto a constant, and not onto data."""
         initial = self.root.outputs[0].tensor
-        is_filled = any(op.is_fill and op.outputs[0].tensor == initial for op in self.fused)
-        return is_filled or self.adds_initial_value_last
+        return any(op.is_fill and op.outputs[0].tensor == initial for op in self.fused)
 
     @property
-    def starts_from_zero(self) -> bool:
-        return self.fills_with_zero or self.adds_initial_value_last
-
-    @cached_property
     def stores_root(self) -> bool:
         """Whether the root's own result leaves the kernel, and not only its consumers'."""
-        is_stored = any(output.tensor in self.stored for output in self.root.outputs)
-        return (is_stored and not self.adds_initial_value_last) != self.is_fused_otherwise
+        return any(output.tensor in self.stored for output in self.root.outputs)
 
-    @cached_property
+    @property
     def has_consumer(self) -> bool:
         results = {output.tensor for output in self.root.outputs}
-        is_read = any(operand.tensor in results for op in self.fused for operand in op.inputs)
-        return is_read or self.adds_initial_value_last
+        return any(operand.tensor in results for op in self.fused for operand in op.inputs)
 
     def sources_of(self, operand: Operand) -> list[Operand]:
         """What the kernel loads to make one of the root's inputs, by the root's own loops.

@@ -90,10 +90,8 @@ class CheckReport:
         is_result = [bool(entry.is_fault and entry.file) for entry in entries]
         results = [entry for entry, flag in zip(entries, is_result, strict=True) if flag]
         others = [entry for entry, flag in zip(entries, is_result, strict=True) if not flag]
-        texts = {rule.name: _GROUNDS[rule.ground] for rule in ALL_RULES}
-        texts[_WITHOUT_RULE] = "The file cannot be read, or a kernel is wrong when executed."
         names = sorted({entry.rule or _WITHOUT_RULE for entry in results})
-        rules = [{"id": name, "shortDescription": {"text": texts[name]}} for name in names]
+        rules = list(map(_sarif_rule, names))
         invocation = {
             "executionSuccessful": not self.is_wrongly_empty,
             "toolExecutionNotifications": list(map(_sarif_entry, others)),
@@ -127,6 +125,21 @@ class CheckReport:
                 )
         if self.is_wrongly_empty:
             yield _Entry(None, None, None, Level.ERROR, None, NO_CONFIGS)
+
+
+def _sarif_rule(name: str) -> dict[str, Any]:
+    """GitHub's code scanning requires all three texts."""
+    short = "The file cannot be read, or a kernel is wrong when executed."
+    full, advice = short, "The message says what was found."
+    if rule := next((each for each in ALL_RULES if each.name == name), None):
+        short = _GROUNDS[rule.ground]
+        full = f"{short} It breaks kconfig's rule {name}."
+        remedy = "`kconfig check --fix` writes the nearest legal config, where there is one."
+        if not rule.is_error:
+            remedy = f"The comment `// kconfig: ignore {name}` above the op silences the warning."
+        advice = f"{remedy} kconfig's docs/rules.md explains {name}."
+    texts = {"shortDescription": short, "fullDescription": full, "help": advice}
+    return {"id": name} | {key: {"text": text} for key, text in texts.items()}
 
 
 def _sarif_entry(entry: _Entry) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def numbers(values: Iterable[SupportsInt]) -> list[Value]:
 
 
 def printed(value: Value) -> str:
-    """As IREE 3.14 writes it. A string stands as it is, so one that needs quotes must have them."""
+    """As IREE writes it. A string stands as it is, so one that needs quotes must have them."""
     if isinstance(value, list):
         return f"[{', '.join(map(printed, value))}]"
     if not isinstance(value, Record):

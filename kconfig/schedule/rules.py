@@ -1,11 +1,12 @@
 """The catalogue of rules. Their names are stable; docs/rules.md explains each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
 
 from kconfig.schedule.arrays import Mask
-from kconfig.schedule.defects import Defect
+from kconfig.schedule.defects import Defect, catalogue
 
 
 class Ground(Enum):
@@ -16,13 +17,13 @@ class Ground(Enum):
     OWNERSHIP = auto()
     """Some element gets no value, or a wrong one."""
     MISCOMPILED = auto()
-    """IREE 3.14 builds it without a word, and the code is wrong or never ends."""
+    """IREE builds it without a word, and the code is wrong or never ends."""
     COMPILER = auto()
-    """IREE 3.14 cannot compile it."""
+    """IREE cannot compile it."""
     REQUEST = auto()
     """It goes against a pin or a split constraint."""
     FRAGILE = auto()
-    """IREE 3.14 often fails on it. The search never picks such a config."""
+    """IREE often fails on it. The search never picks such a config."""
     WASTEFUL = auto()
     """The search picks such a config only where it has no other."""
 
@@ -49,7 +50,8 @@ class Finding:
     defect: Defect | None = field(default=None, kw_only=True)
 
     def __str__(self) -> str:
-        return f"{self.message} [{self.rule.name}]"
+        named = f" (defect {self.defect.name})" if self.defect else ""
+        return f"{self.message}{named} [{self.rule.name}]"
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,12 @@ class Rule:
         return self.ground not in (Ground.FRAGILE, Ground.WASTEFUL)
 
     def broken_if(self, broken: Mask, template: str, **figures: object) -> Verdict:
-        """A figure that is a function is called only when the message is wanted."""
+        return Verdict(self, broken, partial(_worded, template, figures))
 
-        def explain() -> str:
-            return template.format(**{k: v() if callable(v) else v for k, v in figures.items()})
 
-        return Verdict(self, broken, explain)
+def _worded(template: str, figures: Mapping[str, object]) -> str:
+    """A figure that is a function is called only when the message is wanted."""
+    return template.format(**{k: v() if callable(v) else v for k, v in figures.items()})
 
 
 MALFORMED_CONFIG = Rule("malformed-config", Ground.MALFORMED, final=True)
@@ -139,3 +141,10 @@ USELESS_STAGING = Rule("useless-staging", Ground.WASTEFUL)
 SPLIT_BALANCE = Rule("split-balance", Ground.WASTEFUL)
 
 ALL_RULES = tuple(value for value in list(globals().values()) if isinstance(value, Rule))
+_BY_NAME = {rule.name: rule for rule in ALL_RULES}
+
+
+def defect_if(name: str, broken: Mask, /, **figures: object) -> Verdict:
+    """The verdict for one entry of defects.toml, whose message takes the figures."""
+    defect = catalogue()[name]
+    return Verdict(_BY_NAME[defect.rule], broken, partial(_worded, defect.message, figures), defect)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from kconfig.kernel.nest import ASSUMED_EXTENT, Extent, LoopNest, Operand
 from kconfig.kernel.roles import Matmul, attention_matmuls
-from kconfig.schedule.arrays import Ints, Mask, Sizes, ceil_div, is_zero, minimum, product, total
+from kconfig.schedule.arrays import Ints, Mask, Sizes, any_of, ceil_div, is_zero, minimum, product
 from kconfig.targets.intrinsics import Intrinsic
 
 
@@ -64,6 +64,16 @@ class Tiling:
             return 1
         return ceil_div(extent or assumed(self.nest.extents[loop]), self.stated[loop])
 
+    @property
+    def has_steps(self) -> Mask:
+        """Whether some reduction takes more than one."""
+        return any_of(self.trips(loop) > 1 for loop in self.nest.reduction_loops)
+
+    @property
+    def has_dynamic_steps(self) -> bool:
+        loops = (loop for loop in self.nest.reduction_loops if self.nest.extents[loop] is None)
+        return any(not is_zero(self.stated[loop]) for loop in loops)
+
     def planned_trips(self, loop: int) -> Ints:
         return self.trips(loop, self.nest.planned_extents[loop])
 
@@ -118,7 +128,7 @@ def region(operand: Operand, tile: Sequence[Ints]) -> Sizes:
     return tuple(
         tile[index.plain_loop]
         if index.plain_loop is not None
-        else 1 + total(abs(step) * (tile[loop] - 1) for loop, step in index.terms)
+        else 1 + sum(abs(step) * (tile[loop] - 1) for loop, step in index.terms)
         for index in operand.indices
     )
 

@@ -91,7 +91,7 @@ def why_never_matched(entry: Entry) -> str | None:
         if condition == asks.InFamily(ATTENTION):
             names = (ATTENTION_OP,)
         if names and all(name in RENAMED for name in names):
-            return f"IREE 3.14 turns {names[0]} into {RENAMED[names[0]]} before it runs a spec"
+            return f"IREE turns {names[0]} into {RENAMED[names[0]]} before it runs a spec"
     try:
         describe(entry.trace)
     except ContradictionError as error:
@@ -172,7 +172,7 @@ def _judge_open(
 
 
 def _breaches(plan: LaunchPlan) -> Iterator[Finding]:
-    return (Finding(each.rule, each.explain()) for each in verdicts(plan) if each.broken)
+    return (each.finding() for each in verdicts(plan) if each.broken)
 
 
 def _tiles(plan: LaunchPlan) -> dict[int, int]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from kconfig.schedule.arrays import Mask, negate
+from kconfig.schedule.iree_kernel import in_iree
 from kconfig.schedule.launch_rules import check_footprint, check_grid, check_workgroup
 from kconfig.schedule.request_rules import check_pins, check_split
 from kconfig.schedule.rules import SPLIT_CHUNKS, Finding, Verdict
@@ -44,7 +45,7 @@ def _all_verdicts(plan: LaunchPlan) -> Iterator[Verdict]:
 
 def _check_strategy(plan: LaunchPlan) -> Iterator[Verdict]:
     """Where IREE has yet to decide what it fuses, the config must be right either way."""
-    strategy, is_open = plan.schedule.strategy, plan.kernel.is_fusion_open
+    strategy, is_open = plan.schedule.strategy, in_iree(plan.kernel).is_fusion_open
     check = definition_of(strategy).check
     is_refused: Mask = False
     for verdict in check(plan, strategy):
@@ -52,12 +53,13 @@ def _check_strategy(plan: LaunchPlan) -> Iterator[Verdict]:
         yield verdict
     if not is_open:
         return
-    other = replace(plan, kernel=replace(plan.kernel, is_fused_otherwise=True))
+    other = replace(plan, kernel=replace(in_iree(plan.kernel), is_fused_otherwise=True))
     does = "runs the op without its consumer" if other.kernel.stores_root else "fuses a consumer"
     for verdict in (each for each in check(other, strategy) if each.rule.is_error):
-        yield verdict.rule.broken_if(
+        reworded = verdict.rule.broken_if(
             verdict.broken & negate(is_refused),
             "if IREE {does}, as it may here: {why}",
             does=does,
             why=verdict.explain,
         )
+        yield replace(reworded, defect=verdict.defect)

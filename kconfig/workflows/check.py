@@ -11,6 +11,7 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from kconfig.decide.fix import Fix
+from kconfig.decide.respell import respelled
 from kconfig.decide.state import ModuleState
 from kconfig.ir.diagnostics import Diagnostic, InputError, Level, has_error
 from kconfig.ir.ops import op_offset
@@ -18,7 +19,7 @@ from kconfig.ir.source import Source
 from kconfig.ir.syntax.scanner import STRING
 from kconfig.kernel.computation import CannotRunError
 from kconfig.passes import VerifyKernelConfig
-from kconfig.schedule.rules import ALL_RULES
+from kconfig.schedule.rules import ALL_RULES, OLD_SPELLING
 from kconfig.targets.target import Target
 from kconfig.workflows.configure import Processed, process, with_warnings_as_errors
 from kconfig.workflows.errors import UsageError
@@ -27,6 +28,7 @@ _RULES = [rule.name for rule in ALL_RULES]
 _COMMENT = re.compile(rf"{STRING}|//(.*)")
 _IGNORE = re.compile(r"\s*kconfig:\s*ignore\b[ \t=\[(]*([\w-]+(?:\s*,\s*[\w-]+)*)")
 _RESULTS = re.compile(r"[ \t]*(?:%[^=\n]*=[ \t]*)?")
+_RESPELLED = "fixed old-spelling: each spelling that has an exact equivalent is now up to date"
 _NO_REPAIR = "not fixed: --fix rewrites only the config of an op, and this needs another change"
 
 
@@ -86,7 +88,7 @@ def check_file(path: str, target: Target | None, request: CheckRequest) -> Check
     except InputError as error:
         return CheckedFile(Source(path, ""), [error.diagnostic])
     checked = _check(source, target, request)
-    if checked.fixed:
+    if checked.source.text != source.text:
         with Path(path).open("rb") as file:
             mark = codecs.BOM_UTF8 * (file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
         return replace(checked, content=[mark, *source.encoded(checked.source.text)])
@@ -95,7 +97,14 @@ def check_file(path: str, target: Target | None, request: CheckRequest) -> Check
 
 def _check(source: Source, target: Target | None, request: CheckRequest) -> CheckedFile:
     verified, configs = _verify(source, target, request)
-    fix, told = Fix(request.ignored), []
+    fix, told, updated = Fix(request.ignored), [], 0
+    if request.fix and (old := _old_spellings(verified)):
+        text = respelled(source.text, (each.plan for each in verified.outcomes if each.plan))
+        if text != source.text:
+            source = replace(source, text=text)
+            verified, configs = _verify(source, target, request)
+            updated = old - _old_spellings(verified)
+            told.append(Diagnostic(Level.NOTE, _RESPELLED))
     if request.fix and verified.failed:
         mended = process(source, [fix], target, split_input_file=request.split_input_file)
         before, source = source, replace(source, text=mended.text)
@@ -103,7 +112,7 @@ def _check(source: Source, target: Target | None, request: CheckRequest) -> Chec
             verified, configs = _verify(source, target, request)
         else:
             fix.repairs = [each for each in fix.repairs if not each.is_done]
-        told = _repairs_told(fix, verified)
+        told += _repairs_told(fix, verified)
     said, executed = [*verified.diagnostics, *told], 0
     if request.execute and configs and not verified.failed:
         try:
@@ -113,8 +122,12 @@ def _check(source: Source, target: Target | None, request: CheckRequest) -> Chec
         said += verdicts
     said = with_warnings_as_errors(said) if request.warnings_are_errors else said
     said.sort(key=lambda each: each.offset or 0)
-    fixed = sum(each.is_done for each in fix.repairs)
+    fixed = updated + sum(each.is_done for each in fix.repairs)
     return CheckedFile(source, said, configs, fixed, executed)
+
+
+def _old_spellings(verified: Processed) -> int:
+    return sum(each.rule is OLD_SPELLING for each in verified.diagnostics)
 
 
 def _verify(source: Source, target: Target | None, request: CheckRequest) -> tuple[Processed, int]:

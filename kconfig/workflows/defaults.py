@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import prod
 
 from xdsl.ir import Operation
 
@@ -11,6 +10,7 @@ from kconfig.backends.iree.toolchain import Toolchain
 from kconfig.decide.state import ModuleState, Outcome
 from kconfig.ir.annotate import carried_attributes, remove_schedule
 from kconfig.ir.diagnostics import IreeStage
+from kconfig.ir.iree.dispatch_formation import Outline, outline_of
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.ir.source import Source
 from kconfig.ir.syntax.terms import print_entry
@@ -64,12 +64,8 @@ def _remove_configs(state: ModuleState, module: Operation) -> None:
             del function.attributes["translation_info"]
 
 
-def _outline(lifted: LiftedKernel) -> object:
-    """What stays the same while IREE merges and reorders loops."""
-    nest = lifted.group.nests[lifted.root]
-    kinds = nest.parallel_loops, nest.reduction_loops
-    sizes = [prod(nest.extents[loop] or 1 for loop in loops) for loops in kinds]
-    return sizes, nest.outputs[0].element
+def _outline(lifted: LiftedKernel) -> Outline:
+    return outline_of(lifted.group.nests[lifted.root])
 
 
 def _text(lifted: LiftedKernel) -> str:

@@ -17,6 +17,7 @@ from kconfig.ir.reader import read
 from kconfig.ir.source import Source
 from kconfig.kernel.computation import CannotRunError
 from kconfig.kernel.roles import kind_of
+from kconfig.schedule.releases import NEWEST
 from kconfig.schedule.rules import CONFIG_DROPPED
 from kconfig.specs import on_model
 from kconfig.specs.carry_over import CarriedConfigs
@@ -59,7 +60,7 @@ def tuning_spec(
     said.append(Diagnostic(Level.NOTE if plan.entries else Level.WARNING, summary))
     if (option := result.target.family.spec_flag) != SPEC_PATH_FLAG:
         api = "Vulkan and Metal" if result.target.is_spirv else "CUDA"
-        message = f"for {api}, IREE 3.14 ignores {SPEC_PATH_FLAG} in silence: give it the spec with"
+        message = f"for {api}, IREE ignores {SPEC_PATH_FLAG} in silence: give it the spec with"
         said.append(Diagnostic(Level.NOTE, f"{message} {option}"))
     return Answer(spec_text(plan.entries, _header(result.target, summary)), said)
 
@@ -128,7 +129,7 @@ def _summary(plan: SpecPlan) -> str:
 def _header(target: Target, summary: str) -> list[str]:
     device = symbol(target.name).removeprefix("@")
     return [
-        f"A tuning spec for IREE 3.14 and {device}, written by kconfig {__version__}.",
+        f"A tuning spec for IREE {NEWEST} and {device}, written by kconfig {__version__}.",
         f"Give it to iree-compile with {target.family.spec_flag}.",
         f"{summary[0].upper()}{summary[1:]}.",
     ]

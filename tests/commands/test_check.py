@@ -195,3 +195,39 @@ def test_a_files_name_starts_no_line_of_its_own(folder, check, text):
     (folder / "a\n::error::\x1b[31m.mlir").write_text(text)
     said = check(".", status=1).err
     assert "a?::error::?[31m.mlir" in said and "\n::" not in said and "\x1b" not in said
+
+
+def as_of_old(text):
+    for new, old in (
+        ("pipeline = #iree_gpu.pipeline<VectorDistribute>", "LLVMGPUVectorDistribute"),
+        ("subgroup_basis = [[2, 1, 1], [0, 1, 2]]", "subgroup_m_count = 2, subgroup_n_count = 1"),
+        ("prefetch_num_stages = 2", "prefetch_shared_memory = true"),
+        ("MFMA_F32_16x16x16_F16", "MFMA_F16_16x16x16_F32"),
+    ):
+        assert new in text
+        text = text.replace(new, old)
+    return text
+
+
+def test_fix_brings_old_spellings_up_to_date(check):
+    options = "gpu_pipeline_options = #iree_gpu.pipeline_options<prefetch_num_stages = 2>"
+    new = LEGAL.replace("[[2, 2, 1]", "[[2, 1, 1]").replace("[256,", "[128,")
+    new = new.replace("= 64>>", f"= 64, {{{options}}}>>").replace("@f", "@thread_basis")
+    new += "// Once LLVMGPUTileAndFuse.\n"
+    Path("model.mlir").write_text(new)
+    assert (
+        main(["emit", "model.mlir", "--format=tuning-spec", "--target=gfx942", "-o", "spec.mlir"])
+        == 0
+    )
+    for text in (new, Path("spec.mlir").read_text()):
+        assert "[old-spelling]" in check("a.mlir", a=as_of_old(text)).err
+        assert "0 warnings, 1 fixed" in check("a.mlir", "--fix").out
+        assert Path("a.mlir").read_text() == text
+
+
+def test_sarif_rules_have_the_texts_that_github_requires(check):
+    said = check(".", "--format", "sarif", status=1, a=ILLEGAL, b=WASTEFUL, c="func.func @f(")
+    rules = json.loads(said.out)["runs"][0]["tool"]["driver"]["rules"]
+    assert [rule["id"] for rule in rules] == ["input", "surplus-threads", "thread-coverage"]
+    for rule in rules:
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))

@@ -223,7 +223,7 @@ UNPARSABLE = [
     ("#iree_gpu.pipeline<TileAndFuse>", "TileAndFuse", "mean #iree_gpu.pipeline<TileAndFuse>?"),
     ("pipeline<TileAndFuse>", "spirv_pipeline<BaseVectorise>", "spirv_pipeline<BaseVectorize>?"),
     ("#iree_gpu.pipeline<TileAndFuse>", "LLVMGPUTileAndFuse", "= #iree_gpu.pipeline<TileAndFuse>"),
-    ("#iree_gpu.pipeline<TileAndFuse>", "LLVMGPUMatmulSimt", "LLVMGPUMatmulSimt is gone"),
+    ("#iree_gpu.pipeline<TileAndFuse>", "LLVMGPUMatmulSimt", "write another pipeline"),
     ("prefetch_num_stages = 2", "prefetch_shared_memory = true", "write prefetch_num_stages"),
     ("MFMA_F32_16x16x16_F16", "MFMA_F16_16x16x16_F32", "write MFMA_F32_16x16x16_F16"),
 ]

@@ -39,17 +39,6 @@ def test_the_sections_are_the_rules() -> None:
 @each_rule
 def test_the_page_gives_the_severity(rule: Rule) -> None:
     assert SECTIONS[rule.name].startswith(f"{severity(rule).capitalize()}. ")
-    assert re.search(rf"\| {severity(rule)} \|.*\[{rule.name}\]\(#{rule.name}\)", PAGE)
-
-
-@each_rule
-def test_the_example_breaks_only_its_rule_with_the_message_shown(rule: Rule) -> None:
-    section = SECTIONS[rule.name]
-    example = code_block(section, "mlir")
-    target = example.splitlines()[0].removeprefix("// --target ")
-    (found,) = verify(Source("example.mlir", example), target)
-    assert found.message.endswith(f"[{rule.name}]")
-    assert code_block(section, "text").split() == f"{severity(rule)}: {found.message}".split()
 
 
 def test_the_opening_diagnostic_is_what_the_command_prints() -> None:

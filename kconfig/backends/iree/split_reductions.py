@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import ceil, prod
+from math import ceil
 
 from xdsl.dialects.builtin import ArrayAttr, IndexType, IntegerAttr
 from xdsl.ir import Operation
 
 from kconfig.decide.state import ModuleState
 from kconfig.decide.winners import Winners
-from kconfig.ir.iree.default_config import fault_of_default
+from kconfig.ir.iree.default_config import defect_of_default
+from kconfig.ir.iree.dispatch_formation import Outline, outline_of
 from kconfig.ir.iree.policy import unsafe_default
 from kconfig.ir.lifted_kernel import LiftedKernel
 from kconfig.kernel.kernel import Kernel
@@ -18,7 +19,6 @@ from kconfig.kernel.roles import window_loops
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.search.choose import choose
 from kconfig.search.cost import estimate_of
-from kconfig.strategies.common.options import is_wide_product
 
 _ATTRIBUTE = "iree_linalg_ext.split_reduction"
 _MAPPING = "#iree_linalg_ext.split_reduction_mapping"
@@ -37,22 +37,12 @@ _TILE_RESULTS = 64 * 64
 """The least tile that reuses a product's inputs well."""
 
 
-@dataclass(frozen=True)
-class Shape:
-    """What a reduction keeps while IREE merges and reorders its loops."""
-
-    results: int
-    terms: int
-    is_wide: bool
-
-
-def _shape(nest: LoopNest) -> Shape | None:
+def _shape(nest: LoopNest) -> Outline | None:
     if nest.form is not Form.STRUCTURED or None in nest.extents or len(nest.outputs) != 1:
         return None
     if len(nest.reduction_loops) != 1 or window_loops(nest):
         return None
-    results = prod(nest.extents[loop] or 0 for loop in nest.parallel_loops)
-    return Shape(results, nest.extents[nest.reduction_loops[0]] or 0, is_wide_product(nest))
+    return outline_of(nest)
 
 
 def _is_open(lifted: LiftedKernel) -> bool:
@@ -66,16 +56,16 @@ def is_unsafe_part(lifted: LiftedKernel, executable: str) -> bool:
     nest = lifted.group.nests.get(lifted.root)
     if not nest or _MAPPING not in executable or not lifted.target.is_for_iree:
         return False
-    return fault_of_default(Kernel(nest), lifted.target, is_dispatch=True) is not None
+    return defect_of_default(Kernel(nest), lifted.target, is_dispatch=True) is not None
 
 
-def kept_whole(kernels: Iterable[LiftedKernel], record: Winners) -> set[Shape | None]:
+def kept_whole(kernels: Iterable[LiftedKernel], record: Winners) -> set[Outline | None]:
     """The parts get IREE's default, which must be neither wrong nor in a tuned config's place."""
     bound = (k for k in filter(_is_open, kernels) if unsafe_default(k) or record.has(k))
     return {_shape(each.kernel.root) for each in bound}
 
 
-def part_lengths(kernels: Iterable[LiftedKernel]) -> dict[Shape, int]:
+def part_lengths(kernels: Iterable[LiftedKernel]) -> dict[Outline, int]:
     """The terms of one part, for each dispatch that is worth splitting."""
     lengths = {}
     for lifted in filter(_is_open, kernels):
@@ -83,12 +73,12 @@ def part_lengths(kernels: Iterable[LiftedKernel]) -> dict[Shape, int]:
         shape, units = _shape(kernel.root), target.planned_compute_units
         if not shape or not shape.results or kernel.row_passes:
             continue
-        least = _LEAST_PRODUCT_TERMS if shape.is_wide else _LEAST_ROW_TERMS
+        least = _LEAST_PRODUCT_TERMS if shape.is_wide_product else _LEAST_ROW_TERMS
         if shape.terms < least or not (pick := choose(kernel, target).schedule):
             continue
         if estimate_of(LaunchPlan(kernel, target, pick)).workgroups >= units:
             continue
-        tiles = ceil(shape.results / _TILE_RESULTS) if shape.is_wide else shape.results
+        tiles = ceil(shape.results / _TILE_RESULTS) if shape.is_wide_product else shape.results
         most = min(shape.terms * _LEAST_PART_SHARE // least, _MOST_PARTS)
         counts = [n for n in range(2, most + 1) if shape.terms % (n * _PART_ALIGNMENT) == 0]
         if counts:
@@ -102,10 +92,10 @@ def part_lengths(kernels: Iterable[LiftedKernel]) -> dict[Shape, int]:
 class MarkSplits:
     """An action on the model just before IREE forms its dispatches."""
 
-    lengths: dict[Shape, int]
+    lengths: dict[Outline, int]
 
     def __post_init__(self) -> None:
-        self.marked: dict[Shape, int] = {}
+        self.marked: dict[Outline, int] = {}
 
     def __call__(self, state: ModuleState, module: Operation) -> None:
         for lifted in filter(_is_open, list(state.kernels(module))):

@@ -28,6 +28,7 @@ from kconfig.ir import weights
 from kconfig.ir.diagnostics import IreeStage
 from kconfig.ir.source import Source, encode
 from kconfig.kernel.computation import CannotRunError
+from kconfig.schedule.releases import NEWEST, RELEASES, is_too_old
 from kconfig.targets.target import Target
 
 Input = Path | Iterable[bytes | memoryview]
@@ -138,14 +139,19 @@ class Toolchain:
 
     @cached_property
     def version(self) -> str:
-        """Names the build of the compiler, wherever it is installed."""
-        return self._run([self._compiler, "--version"]).output
+        """Names the compiler's build, wherever it is installed. Refuses one that is too old."""
+        version = self._run([self._compiler, "--version"]).output
+        if is_too_old(release := _release_in(version)):
+            raise CannotRunError(
+                f"IREE {release} is installed, but kconfig needs {RELEASES[0]} to {NEWEST}; "
+                "install kconfig's `iree` extra"
+            )
+        return version
 
     @property
     def release(self) -> str:
-        """Such as "3.14". Empty for a compiler that was built without a version."""
-        found = re.search(r"compiler version (\d+\.\d+)", self.version)
-        return found[1] if found else ""
+        """Major and minor number. Empty for a compiler that was built without a version."""
+        return _release_in(self.version)
 
     def key(self, *parts: str) -> str:
         """For the cache, with all that any result depends on."""
@@ -288,6 +294,7 @@ class Toolchain:
         name: str = "IREE's intermediate text",
     ) -> bytes | mmap:
         """Weights go through files, and so never fill the memory. Errors call the input `name`."""
+        _ = self.version  # Raises for a release that is too old.
         with _folder() as folder:
             path = model if isinstance(model, Path) else _written(folder / "input", model)
             with path.open("rb") as file:
@@ -320,6 +327,11 @@ def _written(path: Path, pieces: Iterable[bytes | memoryview]) -> Path:
             file.write(piece)
             weights.release([piece])
     return path
+
+
+def _release_in(version: str) -> str:
+    found = re.search(r"compiler version (\d+\.\d+)", version)
+    return found[1] if found else ""
 
 
 def _remade(target: Target, flags: Flags, cache_folder: str | None, version: str) -> Toolchain:

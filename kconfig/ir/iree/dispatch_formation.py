@@ -1,12 +1,13 @@
-"""What IREE 3.14 does to an op between reading the file and reading the op's config.
+"""What IREE does to an op between reading the file and reading the op's config.
 
 Outside a dispatch, IREE first folds, merges, reorders and fuses loops. Some of these rewrites keep
 the config and so change what its lists mean; others drop it in silence.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from math import prod
+from typing import NamedTuple
 
 from xdsl.ir import Operation
 
@@ -14,8 +15,10 @@ from kconfig.ir.iree.size_facts import SizeFacts, loop_facts, size_facts
 from kconfig.ir.op_groups import OpGroup, covers, inits_of, inputs_of, users_of
 from kconfig.ir.ops import op_name
 from kconfig.kernel.kernel import Requests
-from kconfig.kernel.nest import Form, Index, LoopNest, Operand
+from kconfig.kernel.nest import Element, Form, Index, LoopNest, Operand
 from kconfig.kernel.roles import WIDENING_CASTS, Kind, is_wide, kind_of, matmul_of
+from kconfig.schedule.defects import Defect, catalogue
+from kconfig.strategies.common.options import is_wide_product
 
 _ATTENTION = "iree_linalg_ext.attention"
 _ENDS = ".return", "hal.tensor.export", "hal.tensor.barrier"
@@ -82,6 +85,22 @@ class LoopView:
         )
 
 
+class Outline(NamedTuple):
+    """What an op keeps while IREE folds, merges and reorders its loops, and so is known by."""
+
+    results: int
+    terms: int
+    element: Element
+    is_wide_product: bool
+
+
+def outline_of(nest: LoopNest) -> Outline:
+    """A dynamic loop counts as 1."""
+    results = prod(nest.extents[loop] or 1 for loop in nest.parallel_loops)
+    terms = prod(nest.extents[loop] or 1 for loop in nest.reduction_loops)
+    return Outline(results, terms, nest.outputs[0].element, is_wide_product(nest))
+
+
 def as_written(nest: LoopNest) -> LoopView:
     return LoopView(nest, tuple((loop,) for loop in range(nest.rank)), nest)
 
@@ -108,19 +127,20 @@ def as_iree_reads_it(group: OpGroup, written: LoopNest) -> LoopView:
     return LoopView(nest, tuple((loop,) for loop in order), written)
 
 
-def why_config_is_dropped(group: OpGroup) -> str | None:
+def config_dropper(group: OpGroup) -> Defect | None:
+    """The rewrite in which a config on the root is lost."""
     nest, name = group.nests[group.root], op_name(group.root)
     if nest.form is not Form.STRUCTURED or _is_named_contraction(group):
         return None
     if name in _REBUILT:
-        return f"replaces {name} by another op"
+        return catalogue()["rebuilt-copy"]
     if 1 in nest.extents:
-        return "folds its loops of extent 1"
+        return catalogue()["folded-unit-loop"]
     if any(_mergeable_pairs(nest)):
-        return "merges its adjacent loops"
+        return catalogue()["merged-loops"]
     producers = [value.owner for value in inputs_of(group.root)]
     if kind_of(nest) is not Kind.CONVOLUTION and any(op in group.ops for op in producers):
-        return "fuses its producer into it"
+        return catalogue()["fused-producer"]
     return None
 
 
@@ -244,23 +264,6 @@ def with_row_consumers(
                 group.ops += [op for op in consumers if op not in group.ops]
         absorbed.update(group.ops)
         yield group
-
-
-def with_neighbours(group: OpGroup, taken: Collection[Operation]) -> OpGroup:
-    """With the elementwise ops that only feed it or only follow it, which IREE may fuse with it."""
-    if group.is_dispatch:
-        return group
-    ops, pending = set(group.ops), list(group.ops)
-    while pending:
-        op = pending.pop()
-        users, makers = users_of(op), (value.owner for value in op.operands)
-        feeders = (m for m in makers if isinstance(m, Operation) and users_of(m) == [op])
-        for other in (*feeders, *users[: len(users) == 1]):
-            is_free = other not in taken and other not in ops and other.parent is op.parent
-            if is_free and other in group.nests and not group.nests[other].reduction_loops:
-                ops.add(other)
-                pending.append(other)
-    return replace(group, ops=[op for op in group.nests if op in ops])
 
 
 def _row_consumers(group: OpGroup) -> tuple[list[Operation], bool]:

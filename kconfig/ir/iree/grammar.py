@@ -1,4 +1,4 @@
-"""Whether IREE 3.14 can parse a config. `fields` reads far more, to judge other releases' too.
+"""Whether IREE can parse a config. `fields` reads far more, to judge other releases' too.
 
 The forms are the `assemblyFormat`s of IREECodegenAttrs.td and IREEGPUAttrs.td.
 """

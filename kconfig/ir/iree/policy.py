@@ -1,27 +1,15 @@
-"""Which ops to leave to IREE 3.14, which configs it drops, and the stage to advise for them."""
-
-from math import prod
+"""Which ops to leave to IREE, which configs it drops, and the stage to advise for them."""
 
 from kconfig.ir.diagnostics import IreeStage, Skip, SkipCause, StageFinding
 from kconfig.ir.iree import dispatch_formation
-from kconfig.ir.iree.default_config import fault_of_default
+from kconfig.ir.iree.default_config import defect_of_default
 from kconfig.ir.lifted_kernel import LiftedKernel
-from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form
 from kconfig.kernel.roles import attention_matmuls, is_wide, sums_float_products
-from kconfig.schedule.rules import (
-    CONFIG_DROPPED,
-    FILL_RACE,
-    TRANSPOSED_RESULT,
-    UNCONFIGURED_OP,
-    UNSAFE_DEFAULT,
-    Finding,
-    Rule,
-)
+from kconfig.schedule.defects import catalogue
+from kconfig.schedule.rules import CONFIG_DROPPED, UNCONFIGURED_OP, UNSAFE_DEFAULT, Finding
 from kconfig.targets.target import ConfigFormat
 
-_FEW_ROWS = 32
-"""For more rows, IREE's BaseDistribute takes several subgroups where they have fewer lanes."""
 _SPLIT = "IREE splits a dynamic loop by its known divisor, and so drops a lowering_config"
 
 
@@ -47,8 +35,8 @@ def why_left_alone(lifted: LiftedKernel) -> Skip | None:
     if root.form is Form.ATTENTION:
         scores, values = attention_matmuls(root)
         if any(all(root.extents[d] == 1 for d in side) for side in (scores.k, values.k, values.n)):
-            why = "IREE 3.14 cannot distribute attention over one key, or with heads of one element"
-            return Skip(SkipCause.NO_LEGAL_CONFIG, why)
+            why = "IREE cannot distribute attention over one key, or with heads of one element"
+            return Skip(SkipCause.NO_LEGAL_CONFIG, f"{why} (defect one-key-attention)")
         if group.has_paged_inputs and is_wide(values, root):
             why = "kconfig has no model of intrinsics on keys that are gathered from pages"
             return Skip(SkipCause.NO_MODEL, why)
@@ -63,7 +51,7 @@ def why_left_alone(lifted: LiftedKernel) -> Skip | None:
         later = IreeStage.CONFIGURATIONS
         return Skip(SkipCause.AWAITS_REWRITE, f"{_SPLIT}; {later.advice} instead", later)
     is_lone_copy = len(group.siblings) == 1 and not root.reduction_loops
-    is_configurable = lifted.root.results or (lifted.kernel.is_on_buffers and is_lone_copy)
+    is_configurable = lifted.root.results or (is_lone_copy and not _is_llvmgpu(lifted))
     if group.is_dispatch and not is_configurable:
         why = "it is on buffers, and IREE's pipelines for these configs work on tensors"
         return Skip(SkipCause.UNREAD, why)
@@ -85,54 +73,33 @@ def dropped_config(lifted: LiftedKernel) -> Finding | None:
     group, stage = lifted.group, next_stage(lifted)
     advice = f"{stage.advice} instead"
     if _is_split_later(lifted) and _keeps_part_of_config(lifted):
-        later = IreeStage.CONFIGURATIONS
-        message = f"{_SPLIT} that the pipeline needs; {later.advice} instead"
-        return StageFinding(UNCONFIGURED_OP, message, later)
+        later, split = IreeStage.CONFIGURATIONS, catalogue()["split-loop-pipeline"]
+        message = f"{split.message}; {later.advice} instead"
+        return StageFinding(UNCONFIGURED_OP, message, later, defect=split)
     if why := _unforeseen_rewrite(lifted):
         message = f"the config may not fit the op that IREE applies it to: {why}; {advice}"
         return StageFinding(CONFIG_DROPPED, message, stage)
+    defect, is_attention = None, lifted.kernel.root.form is Form.ATTENTION
     if lifted.awaits_dispatch:
-        why = dispatch_formation.why_config_is_dropped(group)
-    elif not group.function_with_translation and lifted.kernel.root.form is not Form.ATTENTION:
-        is_split = _is_llvmgpu(lifted) and dispatch_formation.has_blocked_loops(group)
-        why = "splits a dynamic loop by its known divisor" if is_split else None
-    if not why:
+        defect = dispatch_formation.config_dropper(group)
+    elif _is_llvmgpu(lifted) and not (group.function_with_translation or is_attention):
+        defect = catalogue()["split-loop"] if dispatch_formation.has_blocked_loops(group) else None
+    if not defect:
         return None
-    if unsafe := unsafe_default(lifted, f"IREE drops any config on this op when it {why}", advice):
-        return StageFinding(unsafe.rule, unsafe.message, stage)
-    message = f"IREE is likely to drop this config when it {why}; {advice}"
-    return StageFinding(CONFIG_DROPPED, message, stage)
+    situation = f"IREE drops any config on this op when it {defect.message}"
+    if unsafe := unsafe_default(lifted, situation, advice):
+        return StageFinding(unsafe.rule, unsafe.message, stage, defect=unsafe.defect)
+    message = f"IREE is likely to drop this config when it {defect.message}; {advice}"
+    return StageFinding(CONFIG_DROPPED, message, stage, defect=defect)
 
 
 def unsafe_default(lifted: LiftedKernel, situation: str = "", advice: str = "") -> Finding | None:
     """For an op that is left to IREE, where that is known to go wrong."""
-    if lifted.obstacle or not lifted.root.results or not (rule := _broken_by_default(lifted)):
+    if lifted.obstacle or not lifted.root.results or not lifted.target.is_for_iree:
         return None
-    wrong = f"IREE's own config for it is wrong ({rule.name})"
-    return Finding(UNSAFE_DEFAULT, f"{situation}, and {wrong}; {advice}")
-
-
-def _broken_by_default(lifted: LiftedKernel) -> Rule | None:
-    if lifted.target.config_format is ConfigFormat.SPIRV:
-        return _broken_by_spirv_default(lifted.kernel, lifted.target.subgroup_size)
-    if not _is_llvmgpu(lifted):
-        return None
-    fault = fault_of_default(lifted.kernel, lifted.target, lifted.group.is_dispatch)
-    return fault.rule if fault else None
-
-
-def _broken_by_spirv_default(kernel: Kernel, lanes: int) -> Rule | None:
-    """IREE takes BaseDistribute for a count of rows that is no multiple of the lanes."""
-    from kconfig.strategies.spirv.coverage import reorders_rows, stores_across_rows
-
-    nest = kernel.root
-    if not reorders_rows(kernel):
-        return None
-    rows = [nest.extents[loop] for loop in nest.parallel_loops]
-    if None not in rows and (count := prod(filter(None, rows))) % lanes:
-        return FILL_RACE if lanes < _FEW_ROWS < count else None
-    has_vectors = (nest.extents[nest.reduction_loops[-1]] or 0) % (2 * lanes) == 0
-    return TRANSPOSED_RESULT if has_vectors and stores_across_rows(kernel) else None
+    defect = defect_of_default(lifted.kernel, lifted.target, lifted.group.is_dispatch)
+    message = f"{situation}, and IREE's own config for it is wrong; {advice}"
+    return Finding(UNSAFE_DEFAULT, message, defect=defect) if defect else None
 
 
 def _is_split_later(lifted: LiftedKernel) -> bool:

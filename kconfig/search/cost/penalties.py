@@ -7,6 +7,7 @@ import numpy as np
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.roles import Kind, matmul_of
 from kconfig.schedule.arrays import Floats, Ints, Mask, any_of, negate, product, total, where
+from kconfig.schedule.iree_kernel import in_iree
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.tiling import intrinsic_spans, region_elements
 
@@ -123,4 +124,4 @@ def _has_long_consumer(kernel: Kernel) -> bool:
     whole = {o.tensor for op in kernel.fused for o in op.inputs if len(o.shape) >= rank}
     is_plain = all(name.startswith("arith.") and "div" not in name for name in steps)
     is_short = len(steps) <= _UNROLLED_STEPS and is_plain and whole <= {result.tensor}
-    return kernel.has_consumer and (kernel.adds_initial_value_last or not is_short)
+    return kernel.has_consumer and (in_iree(kernel).adds_initial_value_last or not is_short)

@@ -27,7 +27,7 @@ DISTINCTIVE_KEYS = tuple(
     key for key in (*sorted(_LOWERING_KEYS), *_TRANSLATION_KEYS, *_OPTION_KEYS) if "_" in key
 )
 """The keys inside a config that are no common words, so that they can mean nothing else."""
-SPIRV_PIPELINE = "#iree_gpu.spirv_pipeline"
+GPU_PIPELINE, SPIRV_PIPELINE = "#iree_gpu.pipeline", "#iree_gpu.spirv_pipeline"
 _TELLING_PASSES = {
     "iree-llvmgpu-vector-distribute": "VectorDistribute",
     "iree-codegen-gpu-fuse-and-hoist-parallel-loops": "TileAndFuse",
@@ -79,7 +79,7 @@ class ConfigRecords:
             if stated.name == "#iree_codegen.pass_pipeline":  # As `kconfig build` writes it.
                 known = (own for step, own in _TELLING_PASSES.items() if step in name)
                 return next(known, stated.name)
-            is_for_gpus = stated.name in ("#iree_gpu.pipeline", SPIRV_PIPELINE)
+            is_for_gpus = stated.name in (GPU_PIPELINE, SPIRV_PIPELINE)
             return name if is_for_gpus else f"{stated.name}<{name}>"
         return str(stated).removeprefix("LLVMGPU").removeprefix("SPIRV")
 

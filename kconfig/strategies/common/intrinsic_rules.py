@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kconfig.kernel.roles import Matmul
 from kconfig.schedule import rules
-from kconfig.schedule.rules import Verdict
+from kconfig.schedule.rules import Verdict, defect_if
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.targets.intrinsics import Intrinsic
 from kconfig.targets.target import Target
@@ -61,14 +61,8 @@ def check_intrinsic(
         name=name,
     )
     m, n, k = matmul.inner_loops
-    yield rules.FRAGMENT_ORDER.broken_if(
-        intrinsic.is_mma_sync and m > min(n, k),
-        "the loops of {name} are M = {m}, N = {n} and K = {k}, but IREE 3.14 hands it the right "
-        "elements only if M comes first: its results would be wrong",
-        name=name,
-        m=m,
-        n=n,
-        k=k,
+    yield defect_if(
+        "mma-sync-loop-order", intrinsic.is_mma_sync and m > min(n, k), name=name, m=m, n=n, k=k
     )
     yield rules.SUBGROUP_SIZE.broken_if(
         exists

@@ -1,4 +1,4 @@
-"""How IREE 3.14 sizes the buffers that it puts in shared memory."""
+"""How IREE sizes the buffers that it puts in shared memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class SharedBuffer:
 
     def bytes(self, padded: bool) -> Ints:
         row = self.shape[-1] if self.shape else 1
-        bits = row * self.element.bits + _ROW_PADDING_BITS * padded
+        bits = row * self.element.bits + (_ROW_PADDING_BITS if padded else 0)
         return self.copies * ceil_div(product(self.shape[:-1]) * bits, 8)
 
 

@@ -8,13 +8,14 @@ from kconfig.kernel.roles import Matmul
 from kconfig.schedule import rules, structure
 from kconfig.schedule.arrays import Sizes
 from kconfig.schedule.fields import Record, Value, numbers
+from kconfig.schedule.releases import NEWEST
 from kconfig.schedule.rules import Finding
 from kconfig.schedule.schedule import Schedule
 from kconfig.schedule.structure import StructureError
 from kconfig.strategies.common.config import ConfigRecords, UncheckableError, first
 from kconfig.strategies.common.intrinsic_rules import describe_missing
 from kconfig.strategies.common.iree_buffers import PipelineOptions
-from kconfig.strategies.common.spellings import current_intrinsic
+from kconfig.strategies.common.spellings import up_to_date
 from kconfig.targets.intrinsics import Intrinsic, find_intrinsic
 from kconfig.targets.target import Target
 
@@ -41,11 +42,11 @@ def decode_intrinsic(value: object, matmul: Matmul | None, target: Target) -> In
     if value.name not in ("#iree_gpu.mma_layout", "#iree_gpu.virtual_mma_layout", ""):
         message = f"mma_kind cannot be a {value.name}; did you mean #iree_gpu.mma_layout?"
         raise StructureError(rules.MALFORMED_CONFIG, message)
-    name = current_intrinsic(str(value.named.get("intrinsic") or first(value.positional)))
+    name = up_to_date(str(value.named.get("intrinsic") or first(value.positional)))
     if intrinsic := find_intrinsic(name):
         wanted = mma_kind(intrinsic).name
         if value.name not in (wanted, ""):
-            message = f"IREE 3.14 cannot parse {value.name}<{name}>: write {wanted}<{name}>"
+            message = f"IREE {NEWEST} cannot parse {value.name}<{name}>: write {wanted}<{name}>"
             raise StructureError(rules.MALFORMED_CONFIG, message)
         transposed = value.named.get("col_major") == "true"
         return intrinsic.with_column_major_result() if transposed else intrinsic
@@ -135,7 +136,7 @@ def unless_zero(sizes: Sizes) -> list[Value] | None:
 
 
 def mma_kind(intrinsic: Intrinsic) -> Record:
-    kind = f"#iree_gpu.{'virtual_' * intrinsic.virtual}mma_layout"
+    kind = "#iree_gpu.virtual_mma_layout" if intrinsic.virtual else "#iree_gpu.mma_layout"
     return Record(kind, [intrinsic.name], {"col_major": "true"} if intrinsic.column_major else {})
 
 

@@ -74,4 +74,6 @@ def in_whole_subgroups(threads: Ints, target: Target) -> Ints:
 def flat(kernel: Kernel, threads: Ints, subgroup_size: int | None, strategy: Strategy) -> Schedule:
     """A pinned thread count stands even where it cannot work, so that a rule says why."""
     pinned = kernel.requests.threads
-    return Schedule((0 * threads + pinned if pinned else threads, 1, 1), subgroup_size, strategy)
+    if pinned:
+        threads = np.full_like(threads, pinned) if isinstance(threads, np.ndarray) else pinned
+    return Schedule((threads, 1, 1), subgroup_size, strategy)

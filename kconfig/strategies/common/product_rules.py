@@ -1,13 +1,12 @@
-"""What IREE 3.14 gets wrong in a sum of products without an intrinsic, in either pipeline."""
+"""What IREE gets wrong in a sum of products without an intrinsic, in either pipeline."""
 
 from collections.abc import Iterator
 from itertools import combinations
 from math import inf
 
 from kconfig.kernel.kernel import Kernel
-from kconfig.schedule import rules
 from kconfig.schedule.arrays import Sizes, any_of
-from kconfig.schedule.rules import Verdict
+from kconfig.schedule.rules import Verdict, defect_if
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.tiling import Tiling
 
@@ -22,17 +21,15 @@ def check_result_order(
     `ContractToChainFMA` reads a float accumulator as if its dimensions were in loop order. That
     does no harm while all of its elements are equal.
     """
-    has_steps = any_of(tiling.trips(loop) > 1 for loop in tiling.nest.reduction_loops)
-    differs = has_steps | (not kernel.starts_from_fill)
+    differs = tiling.has_steps | (not kernel.starts_from_fill)
     swapped = [(outer, inner) for outer, inner in combinations(loops, 2) if outer > inner]
     both_wide = [
         (share[outer] > 1) & (share[inner] > 1) & (share[outer] * share[inner] <= most)
         for outer, inner in swapped
     ]
-    return rules.TRANSPOSED_RESULT.broken_if(
+    return defect_if(
+        "accumulator-order",
         any_of(both_wide) & differs & tiling.nest.accumulator.is_float,
-        "the result has loop {pair[0]} before loop {pair[1]}, and each thread computes several "
-        "elements along both: IREE 3.14 then adds terms to each other's sums",
         pair=lambda: swapped[both_wide.index(True)],
     )
 
@@ -40,14 +37,11 @@ def check_result_order(
 def check_widened_loads(plan: LaunchPlan) -> Iterator[Verdict]:
     """LLVM cannot select these for AMD, except where a static buffer's descriptor loads them."""
     tiling, nest = plan.tiling, plan.tiling.nest
-    for position, operand in enumerate(nest.inputs if plan.target.family.vendor == "amd" else ()):
+    if plan.target.family.vendor != "amd":
+        return
+    for position, operand in enumerate(nest.inputs):
         is_widened = (operand.element.name, nest.accumulator.name) == ("f16", "f32")
         if is_widened and operand.loops and (None in operand.shape or position in tiling.staged):
             count = tiling.share[operand.loops[-1]]
-            yield rules.FRAGILE_CONFIG.broken_if(
-                (count >= 5) & (count <= 7),
-                "each thread widens {count} f16 elements of a row of input {position}: IREE 3.14 "
-                "often crashes on that",
-                count=count,
-                position=position,
-            )
+            is_odd = (count >= 5) & (count <= 7)
+            yield defect_if("widened-f16-loads", is_odd, count=count, position=position)

@@ -4,14 +4,18 @@ from kconfig.kernel.coverage import keeps_initial
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
 from kconfig.kernel.roles import window_loops
+from kconfig.schedule.iree_kernel import in_iree
 
 
 def why_unmodelled(kernel: Kernel) -> str | None:
     """Why no config of any pipeline can be judged."""
     root = kernel.root
     if root.form is not Form.STRUCTURED:
-        return "IREE's SPIR-V pipelines lack attention: write it as two matmuls and a softmax"
-    if kernel.stays_named and window_loops(root):
+        return (
+            "IREE's SPIR-V pipelines lack attention: write it as two matmuls and a softmax "
+            "(defect spirv-attention)"
+        )
+    if in_iree(kernel).stays_named and window_loops(root):
         return "kconfig has no model of a named convolution in IREE's SPIR-V pipelines"
     return None
 
@@ -40,7 +44,8 @@ def has_producer(kernel: Kernel) -> bool:
     """Whether an elementwise op of the kernel computes what the root reads."""
     read = {operand.tensor for operand in kernel.root.inputs}
     makers = (op for op in kernel.fused if not (op.reduction_loops or op.is_fill))
-    return kernel.starts_from_producer or any(o.tensor in read for m in makers for o in m.outputs)
+    makes_input = any(o.tensor in read for op in makers for o in op.outputs)
+    return makes_input or in_iree(kernel).starts_from_producer
 
 
 def strays(kernel: Kernel, *, fills: bool = False) -> list[int]:

@@ -7,10 +7,10 @@ from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import LoopNest
 from kconfig.kernel.roles import can_share_reduction
 from kconfig.schedule import rules, structure
-from kconfig.schedule.arrays import Ints, Sizes, any_of, ceil_div, maximum, minimum, negate
+from kconfig.schedule.arrays import Ints, Sizes, any_of, ceil_div, maximum, minimum, negate, where
 from kconfig.schedule.launch_rules import whole_subgroups
 from kconfig.schedule.ownership import Ownership
-from kconfig.schedule.rules import Verdict
+from kconfig.schedule.rules import Verdict, defect_if
 from kconfig.schedule.schedule import LaunchPlan, Schedule, Strategy
 from kconfig.schedule.tiling import Tiling, stated_tiles
 from kconfig.strategies.common.config import ConfigRecords, UncheckableError
@@ -49,7 +49,7 @@ class SubgroupReduce(Strategy):
         """For each reduction, one partial result of each subgroup."""
         ops = (op for op in (plan.kernel.root, *plan.kernel.fused) if op.reduction_loops)
         subgroups = ceil_div(plan.threads, plan.subgroup_size)
-        size = subgroups * (subgroups > 1) * sum(op.accumulator.bytes for op in ops)
+        size = where(subgroups > 1, subgroups * sum(op.accumulator.bytes for op in ops), 0)
         return size, size
 
     def ownership(self, plan: LaunchPlan) -> tuple[Ownership, ...]:
@@ -92,69 +92,37 @@ def check(plan: LaunchPlan, strategy: SubgroupReduce) -> Iterator[Verdict]:
         "threads share a reduction that is no single sum, product, minimum or maximum: their "
         "partial results cannot be merged",
     )
-    yield rules.TRANSPOSED_RESULT.broken_if(
-        coverage.stores_across_rows(plan.kernel) & (step > threads),
-        "a consumer stores the rows transposed, which IREE 3.14 builds wrong in SubgroupReduce "
-        "where a thread has several terms of a step",
+    yield defect_if(
+        "transposed-row-store", coverage.stores_across_rows(plan.kernel) & (step > threads)
     )
     yield whole_subgroups(plan)
-    yield rules.SUBGROUP_COUNT.broken_if(
-        threads > lanes * lanes,
-        "workgroup_size {size} has {count} subgroups, but IREE 3.14 merges them in one subgroup "
-        "of {lanes} lanes: the others' partial results are lost",
-        size=size,
-        count=ceil_div(threads, lanes),
-        lanes=lanes,
-    )
-    yield rules.TILE_DISTRIBUTION.broken_if(
-        any_of(tiling.tile[loop] > 1 for loop in nest.parallel_loops) | (plan.threads != threads),
-        "SubgroupReduce gives a workgroup one row and its threads on x, but the tile is {tile} "
-        "and workgroup_size {size}",
-        tile=list(tiling.tile),
-        size=size,
-    )
-    yield rules.TILE_DISTRIBUTION.broken_if(
-        step % threads != 0,
-        "a step of {step} terms cannot be shared evenly among {threads} threads",
-        step=step,
-        threads=threads,
-    )
-    yield rules.PARTIAL_STEP.broken_if(
-        strategy.reduction[-1] > step,
-        "a step of {stated} is longer than the row of {row}, and IREE 3.14 then adds up the "
-        "wrong terms",
-        stated=strategy.reduction[-1],
-        row=step,
+    count = ceil_div(threads, lanes)
+    yield defect_if("too-many-subgroups", count > lanes, size=size, count=count, lanes=lanes)
+    has_rows = any_of(tiling.tile[d] > 1 for d in nest.parallel_loops) | (plan.threads != threads)
+    yield defect_if("several-rows", has_rows, tile=list(tiling.tile), size=size)
+    yield defect_if("uneven-row-step", step % threads != 0, step=step, threads=threads)
+    yield defect_if(
+        "overlong-row-step", strategy.reduction[-1] > step, stated=strategy.reduction[-1], row=step
     )
     vector, longest = step // threads, _longest_vector(nest)
     is_packed = (vector <= longest) & (vector % _LONGEST_NATIVE_VECTOR == 0)
-    yield rules.VECTOR_WIDTH.broken_if(
+    yield defect_if(
+        "overlong-vector",
         (step % threads == 0) & (vector > _LONGEST_NATIVE_VECTOR) & negate(is_packed),
-        "a step of {step} gives each of {threads} threads a vector of {vector} {element}, but "
-        "SPIR-V has none beyond {longest}: it cannot be compiled",
         step=step,
         threads=threads,
         vector=vector,
         element=nest.accumulator.name,
         longest=longest,
     )
-    yield rules.FRAGILE_CONFIG.broken_if(
-        tiling.needs_mask(nest.rank - 1) & ((vector > 1) | (nest.extents[-1] is not None)),
-        "steps of {step} may overhang the row, and IREE often fails to share such steps out",
-        step=step,
-    )
     is_packed_data = nest.accumulator.bits < _WORD_BITS and coverage.updates_data(plan.kernel)
-    yield rules.FRAGILE_CONFIG.broken_if(
+    yield defect_if(
+        "packed-accumulator",
         is_packed_data & (vector > 1) & (tiling.trips(nest.rank - 1) > 1),
-        "IREE fails to add several steps of {element} vectors onto data",
         element=nest.accumulator.name,
     )
-    yield rules.FRAGILE_CONFIG.broken_if(
-        any_of(not steps or steps[-1] != strategy.reduction[-1] for steps in strategy.row_passes),
-        "another op passes over the row without the step of {step}, and IREE often fails to share "
-        "that among lanes",
-        step=step,
-    )
+    differs = any_of(not own or own[-1] != strategy.reduction[-1] for own in strategy.row_passes)
+    yield defect_if("row-pass-step", differs, step=step)
     yield from check_loop_limit(plan, [1 + len(strategy.row_passes), tiling.trips(nest.rank - 1)])
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from kconfig.kernel.nest import LoopNest
 from kconfig.schedule import rules
 from kconfig.schedule.arrays import Floats, Ints, Mask, Sizes, any_of, ceil_div, negate, product
+from kconfig.schedule.iree_kernel import in_iree
 from kconfig.schedule.ownership import LoopLayout, Ownership, strides
-from kconfig.schedule.rules import Verdict
+from kconfig.schedule.rules import Verdict, defect_if
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.tiling import Tiling, clamped
 
@@ -47,14 +48,9 @@ def check_alignment(plan: LaunchPlan) -> Iterator[Verdict]:
     tiling = plan.tiling
     loops = {operand.loops[-1] for operand in tiling.nest.operands if operand.loops}
     widths = [np.gcd(tiling.share[loop], most) for loop in loops for most in _VECTOR_SIZES]
-    for offset, row in sorted(plan.kernel.row_offsets):
-        yield rules.MISALIGNED_VECTOR.broken_if(
-            any_of((row % width == 0) & (offset % width != 0) for width in widths),
-            "the kernel loads or stores from element {offset} of rows of {row}, in vectors that "
-            "divide the rows but not that offset: IREE 3.14 rounds it down, and shifts the data",
-            offset=offset,
-            row=row or "?",
-        )
+    for offset, row in sorted(in_iree(plan.kernel).row_offsets):
+        is_shifted = any_of((row % width == 0) & (offset % width != 0) for width in widths)
+        yield defect_if("vector-offset", is_shifted, offset=offset, row=row or "?")
 
 
 def check_loop_limit(plan: LaunchPlan, trips: list[Ints]) -> Iterator[Verdict]:
@@ -65,7 +61,7 @@ def check_loop_limit(plan: LaunchPlan, trips: list[Ints]) -> Iterator[Verdict]:
     most: Floats = 0.0
     for count in reversed(trips):
         least = least * np.where(count > _MOST_UNROLLED, count, 1)
-        most = count * most + (count + 1) * (count > 1)  # The last test counts too.
+        most = count * most + np.where(count > 1, count + 1, 0)  # The last test counts too.
     is_cut: Mask = least > limit
     yield rules.LOOP_LIMIT.broken_if(
         is_cut,
@@ -74,10 +70,5 @@ def check_loop_limit(plan: LaunchPlan, trips: list[Ints]) -> Iterator[Verdict]:
         count=lambda: int(least),
         limit=limit,
     )
-    yield rules.FRAGILE_CONFIG.broken_if(
-        np.greater(most, limit) & negate(is_cut),
-        "a thread's loops run {count} times unless the driver unrolls them, and it ends them in "
-        "silence after {limit}",
-        count=lambda: int(most),
-        limit=limit,
-    )
+    may_be_cut = np.greater(most, limit) & negate(is_cut)
+    yield defect_if("cut-off-loops", may_be_cut, count=lambda: int(most), limit=limit)

@@ -15,9 +15,10 @@ from kconfig.kernel.roles import matmul_of
 from kconfig.schedule import rules, structure
 from kconfig.schedule.arrays import Array, Ints, Sizes, any_of, ceil_div, maximum, product, total
 from kconfig.schedule.fields import Record
+from kconfig.schedule.iree_kernel import in_iree
 from kconfig.schedule.launch_rules import surplus_threads, whole_subgroups
 from kconfig.schedule.ownership import Ownership
-from kconfig.schedule.rules import Verdict
+from kconfig.schedule.rules import Verdict, defect_if
 from kconfig.schedule.schedule import LaunchPlan, Schedule, Strategy
 from kconfig.schedule.structure import StructureError
 from kconfig.schedule.tiling import Tiling, region, region_elements, stated_tiles
@@ -76,7 +77,8 @@ class MatmulPromoteVectorize(_Staged):
         return block_tiling(nest, self.tile, per_loop(nest.rank, block, 0), staged=(0, 1))
 
     def shared_bytes(self, plan: LaunchPlan) -> tuple[Ints, Ints]:
-        return self._bytes(plan, max(self.pipeline_depth, 1) + (not self.store_stage), False)
+        spare = 0 if self.store_stage else 1
+        return self._bytes(plan, max(self.pipeline_depth, 1) + spare, False)
 
     def ownership(self, plan: LaunchPlan) -> tuple[Ownership, ...]:
         return block_ownership(plan)
@@ -181,22 +183,9 @@ def _matrices(nest: LoopNest, target: Target) -> list[Intrinsic]:
 
 def check_promoted(plan: LaunchPlan, strategy: MatmulPromoteVectorize) -> Iterator[Verdict]:
     tiling = plan.tiling
-    yield rules.FRAGILE_CONFIG.broken_if(
-        any_of(tile % count != 0 for tile, count in zip(tiling.tile, tiling.workers, strict=True)),
-        "{workers} threads do not divide the tile {tile}, so IREE cannot vectorise their blocks",
-        workers=list(tiling.workers),
-        tile=list(tiling.tile),
-    )
-    yield rules.FRAGILE_CONFIG.broken_if(
-        any_of(
-            region(o, tiling.tile)[-1] * o.element.bits % _COPY_BITS != 0
-            for o in tiling.nest.inputs
-        ),
-        "under the tile {tile} an input's rows are no whole vectors of {bits} bits, and IREE can "
-        "then hang as it compiles the copies",
-        tile=list(tiling.tile),
-        bits=_COPY_BITS,
-    )
+    rows = (region(each, tiling.tile)[-1] * each.element.bits for each in tiling.nest.inputs)
+    is_narrow = any_of(bits % _COPY_BITS != 0 for bits in rows)
+    yield defect_if("narrow-copy-rows", is_narrow, tile=list(tiling.tile), bits=_COPY_BITS)
     yield surplus_threads(plan, product(tiling.workers))
     yield from _check_copies(plan)
     yield from check_loop_limit(plan, [tiling.trips(tiling.nest.rank - 1)])
@@ -206,17 +195,12 @@ def check_cooperative(plan: LaunchPlan, strategy: CooperativeMatrixVectorize) ->
     tiling, shape = plan.tiling, strategy.matrix.shape
     pieces = (*strategy.subgroup[-3:-1], tiling.tile[-1])
     yield whole_subgroups(plan)
-    yield rules.TILE_DISTRIBUTION.broken_if(
-        any_of((piece < 1) | (piece % n != 0) for piece, n in zip(pieces, shape, strict=True))
-        | any_of(
-            t % maximum(piece, 1) != 0 for t, piece in zip(tiling.tile[-3:], pieces, strict=True)
-        )
-        | any_of(map(tiling.is_ragged, range(tiling.nest.rank)[-3:])),
-        "matrices of {shape}, subgroup tiles of {pieces}, the tile {tile} and the loops must each "
-        "divide the next: it cannot be compiled",
-        shape=list(shape),
-        pieces=list(pieces),
-        tile=list(tiling.tile[-3:]),
+    tile = list(tiling.tile[-3:])
+    is_uneven = any_of(map(tiling.is_ragged, range(tiling.nest.rank)[-3:]))
+    for side, piece, size in zip(shape, pieces, tile, strict=True):
+        is_uneven = is_uneven | (piece < 1) | (piece % side != 0) | (size % maximum(piece, 1) != 0)
+    yield defect_if(
+        "uneven-matrix-tiles", is_uneven, shape=list(shape), pieces=list(pieces), tile=tile
     )
     needed = [
         tiling.workers[-2] * plan.subgroup_size,
@@ -242,11 +226,8 @@ def _check_copies(plan: LaunchPlan) -> Iterator[Verdict]:
         "copies gain nothing",
         name=plan.schedule.strategy.name,
     )
-    yield rules.FRAGILE_CONFIG.broken_if(
-        any_of(map(tiling.needs_mask, range(tiling.nest.rank))),
-        "the tile {tile} does not divide the loops, so IREE cannot vectorise its copies",
-        tile=list(tiling.tile),
-    )
+    is_ragged = any_of(map(tiling.needs_mask, range(tiling.nest.rank)))
+    yield defect_if("ragged-staged-tile", is_ragged, tile=list(tiling.tile))
 
 
 def promoted_candidates(kernel: Kernel, target: Target) -> Iterator[Schedule]:
@@ -286,9 +267,15 @@ def cooperative_candidates(kernel: Kernel, target: Target) -> Iterator[Schedule]
 def _can_stage(kernel: Kernel, target: Target) -> bool:
     nest = kernel.root
     is_known = not coverage.why_no_candidates(kernel) and None not in nest.extents
-    is_simple = kernel.starts_from_fill and not (kernel.row_passes or kernel.is_fusion_open)
+    is_alone = not (kernel.row_passes or in_iree(kernel).is_fusion_open)
     is_matmul = _is_plain_matmul(nest) and is_wide_product(nest)
-    return target.fast_shared_memory and is_known and is_simple and is_matmul
+    return (
+        target.fast_shared_memory
+        and kernel.starts_from_fill
+        and is_known
+        and is_alone
+        and is_matmul
+    )
 
 
 def _tile(nest: LoopNest, m: Ints, n: Ints, k: Ints) -> Sizes:

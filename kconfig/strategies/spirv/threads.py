@@ -7,9 +7,10 @@ BaseDistribute tiles each op by itself, on memory, and puts no barrier between t
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 
 from kconfig.kernel.kernel import Kernel
-from kconfig.schedule import rules
+from kconfig.schedule import rules, structure
 from kconfig.schedule.arrays import (
     Ints,
     Mask,
@@ -22,9 +23,10 @@ from kconfig.schedule.arrays import (
     total,
     where,
 )
+from kconfig.schedule.iree_kernel import in_iree
 from kconfig.schedule.launch_rules import surplus_threads
 from kconfig.schedule.ownership import Ownership
-from kconfig.schedule.rules import Verdict
+from kconfig.schedule.rules import Verdict, defect_if
 from kconfig.schedule.schedule import LaunchPlan, Schedule, Strategy
 from kconfig.schedule.structure import StructureError
 from kconfig.schedule.tiling import Tiling, region_elements, stated_tiles
@@ -101,9 +103,23 @@ def decode_vectorized(config: ConfigRecords, kernel: Kernel, target: Target) -> 
 
 
 def decode_distributed(config: ConfigRecords, kernel: Kernel, target: Target) -> Strategy:
-    if coverage.has_producer(kernel):
+    strategy = BaseDistribute(*_levels(config, kernel))
+    threads = prod(structure.workgroup_size(config.launch) or ())
+    races = threads > min(target.subgroup_sizes) and _moves_producer(kernel, strategy)
+    if coverage.has_producer(kernel) and not races:
         raise UncheckableError("kconfig has no model of BaseDistribute on a fused producer")
-    return BaseDistribute(*_levels(config, kernel))
+    return strategy
+
+
+def _moves_producer(kernel: Kernel, strategy: BaseDistribute) -> bool:
+    """Whether the thread tiles, which go by position, fall on other loops in a producer."""
+    tiled = [loop for loop, size in enumerate(strategy.thread) if not is_zero(size)]
+    read = {operand.tensor for operand in kernel.root.inputs}
+    return any(
+        [loops[place] for place in tiled if place < op.rank] != tiled
+        for op, loops in zip(kernel.fused, kernel.fused_loops, strict=True)
+        if not op.is_fill and any(output.tensor in read for output in op.outputs)
+    )
 
 
 def _levels(config: ConfigRecords, kernel: Kernel) -> list[tuple[int, ...]]:
@@ -118,10 +134,6 @@ def _levels(config: ConfigRecords, kernel: Kernel) -> list[tuple[int, ...]]:
 
 def check_vectorized(plan: LaunchPlan, strategy: BaseVectorize) -> Iterator[Verdict]:
     kernel, tiling, nest = plan.kernel, plan.tiling, plan.kernel.root
-    yield rules.TILE_DISTRIBUTION.broken_if(
-        bool(nest.reduction_loops) and not nest.parallel_loops,
-        "the op has no parallel loop for threads to share, so BaseVectorize crashes IREE 3.14",
-    )
     # With a consumer, the thread tile goes by the consumer's loops.
     shared = [d for d in nest.reduction_loops if not is_zero(strategy.thread[d])]
     yield rules.SHARED_REDUCTION.broken_if(
@@ -130,11 +142,6 @@ def check_vectorized(plan: LaunchPlan, strategy: BaseVectorize) -> Iterator[Verd
         "partial results: each result lacks part of its sum",
         loop=lambda: shared[0],
     )
-    yield rules.SHARED_ACCUMULATOR.broken_if(
-        coverage.slides_onto_data(kernel),
-        "the op slides a window and adds onto data, which IREE 3.14 builds wrong in BaseVectorize: "
-        "start from a fill, and add the data in a consumer",
-    )
     is_uneven = any_of(_is_uneven(tiling, strategy, loop) for loop in range(nest.rank))
     is_scalar = is_uneven | (not coverage.is_vectorizable(nest))
     in_memory = coverage.updates_data(kernel) | (
@@ -142,32 +149,15 @@ def check_vectorized(plan: LaunchPlan, strategy: BaseVectorize) -> Iterator[Verd
     )
     yield from _check_axes(plan, strategy, in_memory)
     if coverage.stores_earlier_result(kernel) and kernel.stores_root:
-        yield rules.REPEATED_UPDATE.broken_if(
-            in_memory & (plan.threads > 1),
-            "the op's result is stored beside its consumer's, so IREE 3.14 has every thread add "
-            "up the whole tile in the same memory: terms count twice, or are lost",
-        )
-    yield rules.FRAGILE_CONFIG.broken_if(
-        is_uneven & coverage.is_vectorizable(nest),
-        "thread tiles and steps of {share} do not divide the loops, so IREE cannot vectorise them",
-        share=list(tiling.share),
-    )
-    yield rules.FRAGILE_CONFIG.broken_if(
-        negate(is_scalar) & (product(tiling.share) > _MOST_UNROLLED),
-        "IREE unrolls a thread's step of {share}, and past {limit} points that can take minutes",
-        share=list(tiling.share),
-        limit=_MOST_UNROLLED,
-    )
+        yield defect_if("stored-intermediate", in_memory & (plan.threads > 1))
+    is_long = negate(is_scalar) & (product(tiling.share) > _MOST_UNROLLED)
+    yield defect_if("long-unrolling", is_long, share=list(tiling.share), limit=_MOST_UNROLLED)
     ops = nest, *kernel.fused
     widens = any(step.name == "arith.extsi" for op in ops for step in op.body.steps)
     bytewise = (o for o in nest.inputs if widens and o.element.bits == 8 and o.loops)
-    yield rules.VECTOR_WIDTH.broken_if(
-        any_of(tiling.share[operand.loops[-1]] > _BYTES_IN_A_WORD for operand in bytewise),
-        "a thread widens more than {limit} neighbouring i8 at once, and IREE 3.14 can then lose "
-        "their signs",
-        limit=_BYTES_IN_A_WORD,
-    )
-    points = [1 + (size - 1) * is_scalar for size in tiling.share]
+    is_wide = any_of(tiling.share[operand.loops[-1]] > _BYTES_IN_A_WORD for operand in bytewise)
+    yield defect_if("lost-i8-signs", is_wide, limit=_BYTES_IN_A_WORD)
+    points = [where(is_scalar, size, 1) for size in tiling.share]
     yield from check_loop_limit(plan, [*_outer_trips(plan, strategy), *points])
 
 
@@ -178,25 +168,18 @@ def check_distributed(plan: LaunchPlan, strategy: BaseDistribute) -> Iterator[Ve
         plan.threads > plan.subgroup_size
     )
     yield from _check_axes(plan, strategy, is_out_of_step | coverage.updates_data(kernel))
-    shared = total((axis >= 0) * 1 for axis in _axes(plan, strategy).values())
-    yield rules.TILE_DISTRIBUTION.broken_if(
-        shared > len(plan.schedule.workgroup_size),
-        "{count} loops are cut into thread tiles, but BaseDistribute has three axes for them: "
-        "IREE 3.14 cannot compile it",
-        count=shared,
-    )
-    yield rules.FRAGILE_CONFIG.broken_if(
-        (coverage.updates_data(kernel) and not kernel.stores_root)
-        & (product(tiling.share[loop] for loop in kernel.root.parallel_loops) > 1),
-        "the op adds onto a copy of its data, which IREE fails to make for thread tiles above 1",
-    )
-    strays = [*coverage.strays(kernel, fills=True), *coverage.strays(kernel)]
-    yield rules.FILL_RACE.broken_if(
-        any(not is_zero(strategy.thread[loop]) for loop in strays)
-        & (plan.threads > min(plan.target.subgroup_sizes)),  # One subgroup runs in lockstep.
-        "the ops order their loops differently, so in BaseDistribute other threads fill or read a "
-        "result than compute it, and no barrier lies between",
-    )
+    shared = total(axis >= 0 for axis in _axes(plan, strategy).values())
+    yield defect_if("four-thread-loops", shared > len(plan.schedule.workgroup_size), count=shared)
+    if coverage.updates_data(kernel) and not kernel.stores_root:
+        block = product(tiling.share[loop] for loop in kernel.root.parallel_loops)
+        yield defect_if("distributed-accumulator-copy", block > 1)
+    has_subgroups = plan.threads > min(plan.target.subgroup_sizes)
+    if _moves_producer(kernel, strategy):
+        yield defect_if("fused-dequantisation", has_subgroups)
+    else:
+        strays = [*coverage.strays(kernel, fills=True), *coverage.strays(kernel)]
+        is_tiled = any(not is_zero(strategy.thread[loop]) for loop in strays)
+        yield defect_if("distributed-loop-orders", has_subgroups & is_tiled)
     yield from check_loop_limit(plan, [*_outer_trips(plan, strategy), *tiling.share])
 
 
@@ -243,13 +226,8 @@ def _check_axes(plan: LaunchPlan, strategy: _ByThreads, in_memory: Mask) -> Iter
     tiling, size, axes = plan.tiling, list(plan.schedule.workgroup_size), _axes(plan, strategy)
     for place, (axis, threads) in enumerate(zip("xyz", size, strict=True)):
         is_loose = negate(any_of(each == place for each in axes.values()))
-        yield rules.REPEATED_UPDATE.broken_if(
-            is_loose & (threads > 1) & in_memory,
-            "workgroup_size {size} has {threads} threads on {axis}, but no loop is shared along "
-            "it, so all of them update the same results in memory: terms count twice, or are lost",
-            size=size,
-            threads=threads,
-            axis=axis,
+        yield defect_if(
+            "idle-axis", is_loose & (threads > 1) & in_memory, size=size, threads=threads, axis=axis
         )
         for loop, own in axes.items():
             yield rules.EXTRA_TRIPS.broken_if(
@@ -273,13 +251,14 @@ def vectorized_candidates(kernel: Kernel, target: Target) -> Iterator[Schedule]:
 def distributed_candidates(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     if not coverage.why_no_candidates(kernel) and _suits_plain_loops(kernel):
         # A large copy needs several elements a thread to stay within the grid.
-        yield from _candidates(BaseDistribute, kernel, target, single=not kernel.is_on_buffers)
+        single = not in_iree(kernel).is_on_buffers
+        yield from _candidates(BaseDistribute, kernel, target, single=single)
 
 
 def _suits_plain_loops(kernel: Kernel) -> bool:
-    """An op that BaseVectorize cannot take, or an elementwise one that it cannot vectorise."""
+    """An op on buffers, or one that BaseVectorize would leave as loops over memory."""
     nest = kernel.root
-    if coverage.slides_onto_data(kernel) or kernel.is_on_buffers:
+    if coverage.slides_onto_data(kernel) or in_iree(kernel).is_on_buffers:
         return True
     return not (nest.reduction_loops or kernel.fused or coverage.is_vectorizable(nest))
 

@@ -34,16 +34,18 @@ def encode(schedule: Schedule, strategy: TileAndFuse) -> ConfigRecords:
         "promote_operands": numbers(strategy.promoted) or None,
         "promotion_types": promotion_types(strategy.options, len(strategy.promoted)),
     }
+    flags = ["convert_acc_gemm"] if strategy.adds_initial_value_last else []
     return ConfigRecords(
         translation_info(schedule, strategy.options, use_igemm_convolution=strategy.implicit_gemm),
-        lowering_config(entries, *["convert_acc_gemm"] * strategy.adds_initial_value_last),
+        lowering_config(entries, *flags),
     )
 
 
 def faults(config: ConfigRecords) -> list[Finding]:
-    message = "`thread` beside mma_kind moves the accumulator to shared memory"
-    has_both = {"mma_kind", "thread"} <= config.lowering.entries.named.keys()
-    return [Finding(rules.FRAGILE_CONFIG, message)] * has_both
+    entries = config.lowering.entries.named
+    thread = entries.get("thread")
+    has_both = "mma_kind" in entries and isinstance(thread, list) and any(thread)
+    return [rules.defect_if("thread-beside-intrinsic", True).finding()] if has_both else []
 
 
 def decode(config: ConfigRecords, kernel: Kernel, target: Target) -> Strategy:

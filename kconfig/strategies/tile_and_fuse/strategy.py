@@ -18,7 +18,9 @@ from kconfig.schedule.arrays import (
     minimum,
     product,
     round_up,
+    where,
 )
+from kconfig.schedule.iree_kernel import IreeKernel, in_iree
 from kconfig.schedule.ownership import LoopLayout, Ownership, strides
 from kconfig.schedule.schedule import LaunchPlan, Strategy
 from kconfig.schedule.tiling import Tiling, clamped, intrinsic_spans, region, stated_tiles
@@ -52,10 +54,11 @@ class TileAndFuse(Strategy):
     def loops(self, kernel: Kernel) -> LoopNest:
         return (self.implicit_gemm and implicit_gemm(kernel.root)) or kernel.root
 
-    def rewritten(self, kernel: Kernel) -> Kernel:
+    def rewritten(self, kernel: Kernel) -> IreeKernel:
         """The kernel as `convert_acc_gemm` leaves it."""
         is_product = matmul_of(nest := self.loops(kernel)) and not window_loops(nest)
         applies = self.adds_initial_value_last and is_product and not kernel.starts_from_fill
+        kernel = in_iree(kernel)
         return replace(kernel, adds_initial_value_last=True) if applies else kernel
 
     def spans(self, nest: LoopNest) -> tuple[int, ...]:
@@ -122,7 +125,7 @@ class TileAndFuse(Strategy):
             if built or position in tiling.staged
         ]
         if len(nest.outputs) > 1 and nest.reduction_loops:  # Spare threads then stage every result.
-            spare = (self.threads_needed(plan) != plan.threads) * 1
+            spare = where(self.threads_needed(plan) != plan.threads, 1, 0)
             buffers += [
                 SharedBuffer(region(o, tiling.tile), o.element, spare) for o in nest.outputs
             ]
@@ -134,18 +137,19 @@ class TileAndFuse(Strategy):
         ragged = any_of(tiling.is_ragged(loop) for loop in nest.parallel_loops)
         if self.promotes_result(plan.tiling.nest):
             reused = ragged | kernel.has_consumer | (not nest.reduction_loops)
-            return SharedBuffer(shape, nest.accumulator, 2 - reused * 1)
+            return SharedBuffer(shape, nest.accumulator, where(reused, 1, 2))
         mismatched = self.threads_needed(plan) != plan.threads
         if not self.intrinsic:
             staged = (ragged & bool(self.padding)) | ((ragged | mismatched) & kernel.has_consumer)
             staged = (staged & bool(tiling.staged)) | _leaves_consumer_outside(plan, kernel)
-            return SharedBuffer(shape, nest.accumulator, staged * 1)
+            return SharedBuffer(shape, nest.accumulator, where(staged, 1, 0))
         staged = mismatched | self.cuts_reduction(nest)
         if self.reads_initial_value(kernel):
             staged = staged | _stages_initial_value(kernel, ragged & bool(self.padding))
         # The accumulator is stored, and so padded, intrinsic by intrinsic.
         row = self.intrinsic.shape[1]
-        return SharedBuffer((ceil_div(product(shape), row), row), nest.accumulator, staged * 1)
+        rows = ceil_div(product(shape), row)
+        return SharedBuffer((rows, row), nest.accumulator, where(staged, 1, 0))
 
     def reads_initial_value(self, kernel: Kernel) -> bool:
         return not (kernel.starts_from_fill or self.adds_initial_value_last)
@@ -154,7 +158,7 @@ class TileAndFuse(Strategy):
         return not all(is_zero(self.piece[loop]) for loop in nest.reduction_loops)
 
 
-def _stages_initial_value(kernel: Kernel, is_padded: Mask) -> Mask:
+def _stages_initial_value(kernel: IreeKernel, is_padded: Mask) -> Mask:
     """An intrinsic's accumulator starts in registers, unless it updates a tensor in place.
 
     A producer is computed there too, but one that reads a whole padded tile takes a buffer.
@@ -170,7 +174,5 @@ def _stages_initial_value(kernel: Kernel, is_padded: Mask) -> Mask:
 def _leaves_consumer_outside(plan: LaunchPlan, kernel: Kernel) -> Mask:
     """A consumer joins no thread's loop of dynamic length over a piece that may be cut short."""
     tiling, nest = plan.tiling, plan.tiling.nest
-    dynamic = (loop for loop in nest.reduction_loops if nest.extents[loop] is None)
-    is_open_ended = any(not is_zero(tiling.stated[loop]) for loop in dynamic)
     is_cut = any_of(tiling.is_ragged(d) & (tiling.vector[d] > 1) for d in nest.parallel_loops)
-    return is_cut & (is_open_ended and kernel.has_consumer)
+    return is_cut & (tiling.has_dynamic_steps and kernel.has_consumer)

@@ -116,7 +116,8 @@ def _product(config: ConfigRecords, key: str, matmul: Matmul, target: Target) ->
     except StructureError as error:
         raise StructureError(error.finding.rule, f"in {key}, {error.finding.message}") from None
     # Before products had configs of their own, Q, K and V were always promoted.
-    return distribution if entries else replace(distribution, promoted=(0, 1)[key == "pv_attrs" :])
+    always = (1,) if key == "pv_attrs" else (0, 1)
+    return distribution if entries else replace(distribution, promoted=always)
 
 
 def _distribution(

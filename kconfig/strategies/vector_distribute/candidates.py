@@ -12,6 +12,7 @@ from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import Form, LoopNest
 from kconfig.kernel.roles import Matmul, attention_matmuls, is_twin_product, matmul_of, window_loops
 from kconfig.schedule.arrays import Ints, Mask, Sizes, any_of, negate, product, select
+from kconfig.schedule.iree_kernel import in_iree
 from kconfig.schedule.registers import REGISTER_BYTES
 from kconfig.schedule.request_rules import pinned_tiles
 from kconfig.schedule.schedule import Schedule
@@ -143,7 +144,7 @@ def with_lanes(kernel: Kernel, target: Target) -> Iterator[Schedule]:
     schedule = flat(kernel, lanes * product(spread.subgroups), lanes, strategy)
     yield schedule
     # For partial results IREE pads neither attention without a mask nor a named op.
-    if stages or kernel.stays_named:
+    if stages or in_iree(kernel).stays_named:
         yield replace(schedule, strategy=replace(strategy, partial=False))
 
 

@@ -1,14 +1,11 @@
-"""VectorDistribute configs that IREE 3.14 builds without a word, and whose code is wrong.
-
-Each was found by executing what IREE built, and is tested in that way.
-"""
+"""VectorDistribute configs that IREE builds without a word, and whose code is wrong."""
 
 from collections.abc import Iterator
 
 from kconfig.kernel.nest import Form
-from kconfig.schedule import rules
 from kconfig.schedule.arrays import Ints, any_of, is_zero, negate, product, round_up_to_power_of_two
-from kconfig.schedule.rules import Verdict
+from kconfig.schedule.iree_kernel import in_iree
+from kconfig.schedule.rules import Verdict, defect_if
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.strategies.vector_distribute.strategy import Stage, VectorDistribute
 
@@ -21,11 +18,9 @@ def check_partial_sums(stage: Stage, which: str) -> Verdict:
     summed = stage.summed_loops
     needed: Ints = product(round_up_to_power_of_two(stage.subgroups[loop]) for loop in summed)
     has_enough = any_of(stage.lanes[loop] >= needed for loop in summed)
-    return rules.LOST_PARTIAL_SUMS.broken_if(
+    return defect_if(
+        "too-few-merging-lanes",
         stage.shares_sums_among_subgroups & negate(has_enough),
-        "{count} subgroups share a reduction{which}, and IREE 3.14 needs {needed} lanes on one "
-        "reduction loop to add up their results, but the most is {lanes}: only the first "
-        "subgroup's part reaches the result",
         count=product(stage.subgroups[loop] for loop in summed),
         which=which,
         needed=needed,
@@ -43,34 +38,26 @@ def check_result_tile(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[
     nest = kernel.root
     if nest.form is not Form.STRUCTURED:
         return
-    yield rules.PROMOTED_RESULT.broken_if(
-        (len(nest.inputs) in strategy.promoted and not kernel.stores_root)
-        & ((product(tiling.workers) > 1) | kernel.starts_from_fill),
-        "promote_operands {promoted} stages the result, which only a consumer reads: IREE 3.14 "
-        "then reads it from shared memory before it is complete",
-        promoted=list(strategy.promoted),
-    )
     is_dynamic = any(nest.extents[loop] is None for loop in nest.parallel_loops)
     is_filled = kernel.starts_from_fill and kernel.stores_root
-    yield rules.PROMOTED_RESULT.broken_if(
-        len(nest.inputs) in strategy.promoted and is_dynamic and is_filled,
-        "promote_operands {promoted} stages a result of dynamic size after a fill: IREE 3.14 then "
-        "reads it from shared memory before it is complete",
-        promoted=list(strategy.promoted),
-    )
+    if len(nest.inputs) in strategy.promoted:
+        promoted = list(strategy.promoted)
+        is_early = (product(tiling.workers) > 1) | kernel.starts_from_fill
+        if not kernel.stores_root:
+            yield defect_if("promoted-result-consumer", is_early, promoted=promoted)
+        yield defect_if("promoted-dynamic-result", is_dynamic and is_filled, promoted=promoted)
     for loop in nest.parallel_loops:
-        yield rules.PRIVATE_RESULT.broken_if(
+        yield defect_if(
+            "private-result-tile",
             tiling.varies(loop) & (strategy.partial or (is_dynamic and is_filled)),
-            "loop {loop} has {extent} elements in tiles of {tile}{partial}, so the result's tile "
-            "has no fixed size: {consequence}",
             loop=loop,
             extent=nest.extents[loop] or "?",
             tile=tiling.stated[loop],
-            partial=" under partial_reduction" * strategy.partial,
-            consequence="IREE 3.14 gives each thread a private copy of it, and each writes all of "
+            partial=" under partial_reduction" if strategy.partial else "",
+            consequence="IREE gives each thread a private copy of it, and each writes all of "
             "its copy, computed or not, over the result"
             if kernel.stores_root
-            else "IREE 3.14 cannot compile it",
+            else "IREE cannot compile it",
         )
 
 
@@ -78,15 +65,13 @@ def check_last_step(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Ve
     """IREE pads the steps of a partial reduction only for a generic, or attention with a mask."""
     nest, tiling = plan.kernel.root, plan.tiling
     lacks_mask = nest.form is Form.ATTENTION and len(nest.loaded_inputs) <= 3
-    for loop in (
-        nest.reduction_loops if strategy.partial and (plan.kernel.stays_named or lacks_mask) else ()
-    ):
+    if not (strategy.partial and (in_iree(plan.kernel).stays_named or lacks_mask)):
+        return
+    for loop in nest.reduction_loops:
         extent, step = nest.extents[loop], tiling.stated[loop]
-        yield rules.PARTIAL_STEP.broken_if(
+        yield defect_if(
+            "unpadded-partial-step",
             not is_zero(step) and (step != 1 if extent is None else extent % step != 0),
-            "reduction loop {loop} has {extent} elements in partial_reduction steps of {step}, and "
-            "IREE 3.14 cannot pad {what} to whole steps: threads then add up sums that are "
-            "private to others; use `reduction`",
             loop=loop,
             extent=extent or "?",
             step=step,
@@ -97,14 +82,10 @@ def check_last_step(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Ve
 def check_wrapping_bound(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdict]:
     """IREE finds the largest size of a tile from the promised bound, which it reads as signed."""
     nest, tiling = plan.kernel.root, plan.tiling
-    loops = nest.reduction_loops if strategy.partial else ()
-    loops += nest.parallel_loops if nest.form is Form.ATTENTION else ()
-    for loop in loops if plan.kernel.has_wrapping_bound else ():
-        yield (
-            rules.PARTIAL_STEP if loop in nest.reduction_loops else rules.FRAGILE_CONFIG
-        ).broken_if(
-            (tiling.tile[loop] > 1) & (nest.extents[loop] is None),
-            "loop {loop} is dynamic with a bound of 2^63 or more, which IREE 3.14 takes for "
-            "negative: it does not mask the last tile; give util.assume.int a smaller umax",
-            loop=loop,
-        )
+    if not in_iree(plan.kernel).has_wrapping_bound:
+        return
+    for loop in (loop for loop, extent in enumerate(nest.extents) if extent is None):
+        if loop in nest.reduction_loops and strategy.partial:
+            yield defect_if("signed-bound-step", tiling.tile[loop] > 1, loop=loop)
+        elif loop in nest.parallel_loops and nest.form is Form.ATTENTION:
+            yield defect_if("signed-bound-tile", tiling.tile[loop] > 1, loop=loop)

@@ -1,7 +1,4 @@
-"""Kinds of VectorDistribute config that IREE 3.14 often fails on.
-
-`tools/checks/differential.py` finds them, and shows whether they still hold for another release.
-"""
+"""Kinds of VectorDistribute config that IREE often fails on."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -16,89 +13,38 @@ from kconfig.kernel.roles import (
     window_loops,
 )
 from kconfig.schedule.arrays import Mask, any_of, is_zero, negate, product, total
-from kconfig.schedule.rules import FRAGILE_CONFIG, Verdict
+from kconfig.schedule.rules import Verdict, defect_if
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.tiling import Tiling
 from kconfig.strategies.vector_distribute.strategy import VectorDistribute, moves_scores
-
-_OFTEN_FAILS = ": IREE 3.14 often fails to compile that"
 
 
 def check_quirks(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdict]:
     nest, tiling = plan.kernel.root, plan.tiling
     for loop, extent in enumerate(nest.extents):
         if extent is None and is_zero(tiling.stated[loop]):
-            message = "loop {loop} is dynamic and not tiled" + _OFTEN_FAILS
-            yield FRAGILE_CONFIG.broken_if(True, message, loop=loop)
+            yield defect_if("untiled-dynamic-loop", True, loop=loop)
             return
-    yield FRAGILE_CONFIG.broken_if(
-        is_twin_product(nest) and not strategy.keeps_config_when_split,
-        "IREE 3.14 takes these products apart, and drops a config without promote_operands: each "
-        "thread then computes the whole tile, if the build ends; add promote_operands = []",
-    )
-    windows = window_loops(nest)
+    yield defect_if("twin-products", is_twin_product(nest) and not strategy.keeps_config_when_split)
+    windows, is_masked = window_loops(nest), any_of(map(tiling.needs_mask, nest.parallel_loops))
     strided = any(step != 1 for o in nest.inputs for i in o.indices for _, step in i.terms)
-    yield FRAGILE_CONFIG.broken_if(
-        bool(windows) and strided,
-        "the convolution is strided or dilated, and VectorDistribute is not made for that; use "
-        "TileAndFuse with use_igemm_convolution",
-    )
-    yield FRAGILE_CONFIG.broken_if(
-        any_of(tiling.tile[loop] != 1 for loop in windows),
-        "a window loop has a tile other than 1" + _OFTEN_FAILS,
-    )
-    last = nest.inputs[0].indices[-1].plain_loop if windows else None
-    is_batch_last = tiling.intrinsic is not None and last in nest.parallel_loops
-    is_channels_first = bool(windows) and (last is None or is_batch_last)
-    yield FRAGILE_CONFIG.broken_if(
-        any_of(map(tiling.needs_mask, nest.parallel_loops if is_channels_first else ())),
-        "the image has its channels first, and the tiles need a mask" + _OFTEN_FAILS,
-    )
-    yield FRAGILE_CONFIG.broken_if(
-        strategy.partial
-        and nest.form is Form.STRUCTURED
-        and nest.parallel_loops[-1:] > nest.reduction_loops[:1],
-        "partial_reduction is on a loop in front of a parallel one" + _OFTEN_FAILS,
-    )
-    yield FRAGILE_CONFIG.broken_if(
-        not strategy.partial
-        and not all(is_zero(strategy.reduction[d]) for d in nest.parallel_loops),
-        "`reduction` tiles a parallel loop" + _OFTEN_FAILS,
-    )
-    yield FRAGILE_CONFIG.broken_if(
-        strategy.partial and not all(operand.is_plain for operand in nest.inputs),
-        "partial_reduction is on an op with a strided input" + _OFTEN_FAILS,
-    )
+    yield defect_if("strided-window", bool(windows) and strided)
+    if windows:
+        last = nest.inputs[0].indices[-1].plain_loop
+        is_batch_last = tiling.intrinsic is not None and last in nest.parallel_loops
+        yield defect_if("masked-channels-first", is_masked & (last is None or is_batch_last))
+    has_parallel_steps = not all(is_zero(strategy.reduction[d]) for d in nest.parallel_loops)
+    yield defect_if("stepped-parallel-loop", has_parallel_steps and not strategy.partial)
     inputs = (operand for op in (nest, *plan.kernel.fused) for operand in op.inputs)
-    yield FRAGILE_CONFIG.broken_if(
-        bool(tiling.staged) and any(operand.element.is_below_a_byte for operand in inputs),
-        "the inputs in shared memory come from elements of less than a byte" + _OFTEN_FAILS,
-    )
-    yield FRAGILE_CONFIG.broken_if(
-        (not nest.parallel_loops) & (product(tiling.workers) == 1),
-        "a single lane reduces everything to one scalar" + _OFTEN_FAILS,
-    )
-    yield FRAGILE_CONFIG.broken_if(
-        any_of(tiling.needs_mask(d) for d in nest.parallel_loops)
-        & (nest.form is Form.STRUCTURED and len(nest.inputs) in strategy.promoted),
-        "the result is promoted, and its tiles do not divide it" + _OFTEN_FAILS,
-    )
-    if (
-        nest.form is Form.STRUCTURED
-        and nest.reduction_loops
-        and not (matmul_of(nest) or tiling.intrinsic)
-    ):
-        yield FRAGILE_CONFIG.broken_if(
-            _has_rows_on_both_sides(plan),
-            "the op is tiled like a matrix product, but is none" + _OFTEN_FAILS,
-        )
-    for loop in nest.reduction_loops if not tiling.intrinsic else ():
-        yield FRAGILE_CONFIG.broken_if(
-            (tiling.trips(loop) > 1) & (tiling.tile[loop] != tiling.stated[loop]),
-            "loop {loop} has steps of {step}, which its threads cannot share evenly" + _OFTEN_FAILS,
-            loop=loop,
-            step=tiling.stated[loop],
-        )
+    is_packed = any(operand.element.is_below_a_byte for operand in inputs)
+    yield defect_if("promoted-sub-byte", is_packed and bool(tiling.staged))
+    if not nest.parallel_loops:
+        yield defect_if("single-lane-scalar", product(tiling.workers) == 1)
+    if nest.form is Form.STRUCTURED:
+        promotes_result = len(nest.inputs) in strategy.promoted
+        yield defect_if("masked-promoted-result", is_masked & promotes_result)
+        if nest.reduction_loops and not (matmul_of(nest) or tiling.intrinsic):
+            yield defect_if("product-like-reduction", _has_rows_on_both_sides(plan))
     yield from _check_masks(plan, strategy)
 
 
@@ -114,10 +60,9 @@ def _check_masks(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdi
     for loop in nest.reduction_loops:
         # Partial results are as wide as the stated step, even where the loop is shorter.
         overhangs = strategy.partial & (tiling.stated[loop] > tiling.tile[loop])
-        yield FRAGILE_CONFIG.broken_if(
+        yield defect_if(
+            "masked-reduction",
             (masked[loop] | overhangs) & (tiling.tile[loop] > 1) & _cannot_mask(plan, loop),
-            "reduction loop {loop} has {extent} elements, which steps of {tile}{rounded} may not "
-            "divide" + _OFTEN_FAILS,
             loop=loop,
             extent=nest.extents[loop] or "?",
             tile=tiling.stated[loop] if not is_zero(tiling.stated[loop]) else tiling.tile[loop],
@@ -126,42 +71,25 @@ def _check_masks(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[Verdi
     if tiling.intrinsic and (matmul := first_product(nest)) and matmul.inner_loops:
         m, n, k = matmul.inner_loops
         is_cube = (tiling.tile[m] == tiling.tile[n]) & (tiling.tile[n] == tiling.tile[k])
-        yield FRAGILE_CONFIG.broken_if(
-            masked[m] & masked[n] & is_cube,
-            "rows and columns need masks, and all three tiles are equal" + _OFTEN_FAILS,
-        )
-    packed = operands_below_a_byte(plan.kernel)
-    yield FRAGILE_CONFIG.broken_if(
-        any_of(masked[loop] for operand in packed for loop in operand.loops)
-        & (plan.target.family.device == "cuda"),
-        "elements below a byte are loaded under a mask" + _OFTEN_FAILS,
-    )
-    yield FRAGILE_CONFIG.broken_if(
-        plan.kernel.has_paged_inputs and bool(tiling.staged),
-        "an input in shared memory is gathered from pages" + _OFTEN_FAILS,
-    )
+        yield defect_if("masked-cube", masked[m] & masked[n] & is_cube)
+    if plan.target.family.device == "cuda":
+        packed = operands_below_a_byte(plan.kernel)
+        yield defect_if("masked-sub-byte", any_of(masked[d] for o in packed for d in o.loops))
+    yield defect_if("promoted-pages", plan.kernel.has_paged_inputs and bool(tiling.staged))
     first, *others = strategy.stages(nest)
-    yield FRAGILE_CONFIG.broken_if(
+    yield defect_if(
+        "unequal-key-steps",
         any_of(first.tile[d] != second.tile[d] for second in others for d in second.summed_loops),
-        "the two products round the step over the keys to different sizes" + _OFTEN_FAILS,
-    )
-    rows = attention_matmuls(nest)[0].m if nest.form is Form.ATTENTION else ()
-    yield FRAGILE_CONFIG.broken_if(
-        any_of(masked[loop] for loop in rows[:-1]),
-        "a loop over queries other than the last needs a mask" + _OFTEN_FAILS,
     )
     # Masks of different origins get different layouts, which IREE then cannot reconcile.
     oversized = any_of(tiling.tile[d] > extent for d, extent in enumerate(nest.extents) if extent)
-    dynamic_masks = total(masked[loop] * 1 for loop in loops if nest.extents[loop] is None)
+    dynamic_masks = total(masked[loop] for loop in loops if nest.extents[loop] is None)
     reduction_masked = any_of(masked[d] for d in nest.reduction_loops if not nest.extents[d])
     clashes = (dynamic_masks > 1) | reduction_masked
     if nest.form is Form.ATTENTION:
         clashes = _masks_clash(plan, strategy, masked)
-    yield FRAGILE_CONFIG.broken_if(
-        (total(mask * 1 for mask in masked) > 1) & (oversized | clashes),
-        "tiles of {tile} leave more than one loop to be masked" + _OFTEN_FAILS,
-        tile=list(tiling.tile),
-    )
+    fails = (total(masked) > 1) & (oversized | clashes)
+    yield defect_if("several-masks", fails, tile=list(tiling.tile))
 
 
 def _masks_clash(plan: LaunchPlan, strategy: VectorDistribute, masked: list[Mask]) -> Mask:

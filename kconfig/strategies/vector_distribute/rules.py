@@ -18,18 +18,13 @@ from kconfig.schedule.arrays import (
 )
 from kconfig.schedule.copies import WIDEST_LOAD_BITS
 from kconfig.schedule.launch_rules import surplus_threads, whole_subgroups
-from kconfig.schedule.rules import Verdict
+from kconfig.schedule.rules import Verdict, defect_if
 from kconfig.schedule.schedule import LaunchPlan
 from kconfig.schedule.tiling import region
 from kconfig.strategies.common.intrinsic_rules import check_intrinsic
 from kconfig.strategies.common.product_rules import check_result_order
+from kconfig.strategies.vector_distribute import faults
 from kconfig.strategies.vector_distribute.coverage import check_coverage
-from kconfig.strategies.vector_distribute.faults import (
-    check_last_step,
-    check_partial_sums,
-    check_result_tile,
-    check_wrapping_bound,
-)
 from kconfig.strategies.vector_distribute.quirks import check_quirks
 from kconfig.strategies.vector_distribute.strategy import Stage, VectorDistribute
 
@@ -52,15 +47,15 @@ def check_vector_distribute(plan: LaunchPlan, strategy: VectorDistribute) -> Ite
     yield from _check_reduction(plan, strategy, stages)
     for stage, name in zip(stages, names, strict=True):
         if stage.distribution.lanes:
-            yield check_partial_sums(stage, name)
+            yield faults.check_partial_sums(stage, name)
     if stages[-1].distribution.lanes and (nest.form is Form.ATTENTION or sums_float_products(nest)):
         loops = stages[-1].operands[-1].loops
         if nest.form is Form.ATTENTION and strategy.partial:  # Its partial results come first.
             loops = (*stages[-1].summed_loops, *loops)
         yield check_result_order(plan.kernel, plan.tiling, loops, plan.tiling.share)
-    yield from check_result_tile(plan, strategy)
-    yield from check_last_step(plan, strategy)
-    yield from check_wrapping_bound(plan, strategy)
+    yield from faults.check_result_tile(plan, strategy)
+    yield from faults.check_last_step(plan, strategy)
+    yield from faults.check_wrapping_bound(plan, strategy)
     yield from _check_long_steps(plan, strategy)
     # Where a producer makes an input, it is the producer's loads that are dealt to the threads.
     copies = [
@@ -71,10 +66,9 @@ def check_vector_distribute(plan: LaunchPlan, strategy: VectorDistribute) -> Ite
     if len(nest.inputs) in strategy.promoted and nest.form is Form.STRUCTURED:
         copies.append(("the result", nest.outputs[0], region(nest.outputs[0], stages[0].tile)))
     for name, operand, shape in copies:
-        yield rules.COPY_DISTRIBUTION.broken_if(
+        yield defect_if(
+            "uneven-shared-copy",
             negate(refused | _copy_distributes(operand, shape, plan.threads)),
-            "the {shape} tile of {name} cannot be dealt evenly to {threads} threads for "
-            "its copy to shared memory: it cannot be compiled",
             shape=lambda shape=shape: "x".join(map(str, shape)),
             name=name,
             threads=plan.threads,
@@ -91,12 +85,12 @@ def _check_long_steps(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[
     kernel, nest = plan.kernel, plan.kernel.root
     made = {output.tensor for op in kernel.fused if not op.is_fill for output in op.outputs}
     has_producer = any(operand.tensor in made for operand in nest.inputs)
-    for loop in nest.reduction_loops if strategy.partial and has_producer else ():
-        if extent := nest.extents[loop]:
+    for loop in nest.reduction_loops:
+        if strategy.partial and has_producer and (extent := nest.extents[loop]):
             yield rules.REGISTER_SPILL.broken_if(
                 plan.tiling.stated[loop] > extent,
                 "partial_reduction has a step of {step} on loop {loop}, which has only {extent} "
-                "elements: with a fused producer IREE 3.14 keeps the row in scratch memory",
+                "elements: with a fused producer IREE keeps the row in scratch memory",
                 step=plan.tiling.stated[loop],
                 loop=loop,
                 extent=extent,
@@ -110,44 +104,33 @@ def _check_row_passes(plan: LaunchPlan, strategy: VectorDistribute) -> Iterator[
     ):
         loops = kernel.fused_loops[position]
         what = "another reduction" if op.reduction_loops else "a consumer of whole rows"
-        yield rules.UNCONFIGURED_OP.broken_if(
-            stage is None,
-            "{what} runs in this kernel without its own lowering_config: it cannot be compiled",
-            what=what,
-        )
+        yield defect_if("row-pass-without-config", stage is None, what=what)
         if stage:
             yield from check_coverage(plan, stage, f" in {what}")
-            yield check_partial_sums(stage, f" in {what}")
+            yield faults.check_partial_sums(stage, f" in {what}")
             pairs = [(own, loop) for own, loop in enumerate(loops) if loop is not None]
-            yield rules.FRAGILE_CONFIG.broken_if(
-                any_of(
-                    (stage.vector[own] != tiling.vector[loop])
-                    | (stage.subgroups[own] * stage.lanes[own] != tiling.workers[loop])
-                    for own, loop in pairs
-                ),
-                "{what} is laid out unlike the root, so IREE may pass whole tiles between them "
-                "through shared memory that is not counted",
-                what=what,
+            differs = any_of(
+                (stage.vector[own] != tiling.vector[loop])
+                | (stage.subgroups[own] * stage.lanes[own] != tiling.workers[loop])
+                for own, loop in pairs
             )
+            yield defect_if("row-pass-layout", differs, what=what)
 
 
 def _check_reduction(
     plan: LaunchPlan, strategy: VectorDistribute, stages: tuple[Stage, ...]
 ) -> Iterator[Verdict]:
     nest, tiling = plan.kernel.root, plan.tiling
-    yield rules.TILE_DISTRIBUTION.broken_if(
+    yield defect_if(
+        "partial-intrinsic",
         strategy.partial and bool(tiling.intrinsic) and nest.form is Form.STRUCTURED,
-        "partial_reduction does not go with an intrinsic: it cannot be compiled; use `reduction`",
     )
     ops = nest, *(plan.kernel.fused[position] for position in plan.kernel.row_passes)
-    yield rules.FRAGILE_CONFIG.broken_if(
-        not all(
-            can_share_reduction(op) and op.accumulator.bits > 1 for op in ops if op.reduction_loops
-        ),
-        "the reduction is no plain sum, product, minimum or maximum of numbers: IREE 3.14 "
-        "often fails to distribute it",
-    )
-    for loop in stages[0].summed_loops if nest.form is Form.ATTENTION else ():
+    reductions = (op for op in ops if op.reduction_loops)
+    is_plain = all(can_share_reduction(op) and op.accumulator.bits > 1 for op in reductions)
+    yield defect_if("custom-combiner", not is_plain)
+    head = stages[0].summed_loops if nest.form is Form.ATTENTION else []
+    for loop in head:
         yield rules.SHARED_REDUCTION.broken_if(
             (tiling.stated[loop] > 0) & (tiling.stated[loop] < (nest.extents[loop] or 0)),
             "loop {loop}, the head, is cut into steps, but IREE never adds up their scores: the "
@@ -165,10 +148,9 @@ def _check_reduction(
             (not plan.target.subgroup_operations) & any_of(stage.lanes[d] > 1 for d in summed),
             "lanes share a reduction, but the device has no subgroup operations to add them up",
         )
-    yield rules.TILE_DISTRIBUTION.broken_if(
+    yield defect_if(
+        "partial-parallel-loop",
         strategy.partial and any_of(strategy.reduction[d] != 0 for d in nest.parallel_loops),
-        "partial_reduction {tiles} tiles a parallel loop, but the reduction loops are {loops}: "
-        "it cannot be compiled",
         tiles=list(strategy.reduction),
         loops=list(nest.reduction_loops),
     )

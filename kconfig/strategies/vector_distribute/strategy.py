@@ -19,6 +19,7 @@ from kconfig.schedule.arrays import (
     product,
     round_up,
     total,
+    where,
 )
 from kconfig.schedule.ownership import LoopLayout, Ownership
 from kconfig.schedule.schedule import LaunchPlan, Strategy
@@ -277,7 +278,8 @@ class VectorDistribute(Strategy):
             buffers.append(SharedBuffer(region(nest.outputs[0], stages[0].tile), nest.accumulator))
         buffers += _scratch(stages[-1], nest)
         for op, stage in self.row_pass_stages(kernel):
-            buffers += _scratch(stage, op) if stage else []
+            if stage:
+                buffers += _scratch(stage, op)
         return total_bytes(buffers, self.options)
 
 
@@ -299,14 +301,11 @@ def _score_buffers(first: Stage, second: Stage) -> list[SharedBuffer]:
     rows = [loop for loop in scores.loops if loop in result.loops]
     rows_move = any_of(first.subgroups[loop] != second.subgroups[loop] for loop in rows)
     rows_move = rows_move | (produced.fragments[2] != consumed.fragments[2])
+    copies = where(moves_scores(first, second), 1, 0)
     statistic = SharedBuffer(
-        tuple(second.tile[loop] for loop in rows), result.element, rows_move * 1
+        tuple(second.tile[loop] for loop in rows), result.element, where(rows_move, 1, 0)
     )
-    return [
-        SharedBuffer(region(scores, second.tile), scores.element, moves_scores(first, second) * 1),
-        statistic,
-        statistic,
-    ]
+    return [SharedBuffer(region(scores, second.tile), scores.element, copies), statistic, statistic]
 
 
 def _scratch(stage: Stage, nest: LoopNest) -> list[SharedBuffer]:
@@ -317,8 +316,6 @@ def _scratch(stage: Stage, nest: LoopNest) -> list[SharedBuffer]:
     shapes = [(*region(output, stage.tile), sharing) for output in nest.outputs]
     if nest.form is Form.ATTENTION:
         rows = (stage.tile[d] for d in stage.operands[0].loops if d in nest.parallel_loops)
-        shapes = [
-            (sharing, *shapes[0][:-1]),
-            *[(sharing, *rows)] * 2,
-        ]  # Each row's maximum and sum.
-    return [SharedBuffer(shape, nest.accumulator, (sharing > 1) * 1) for shape in shapes]
+        statistic = (sharing, *rows)  # Each row's maximum, and its sum.
+        shapes = [(sharing, *shapes[0][:-1]), statistic, statistic]
+    return [SharedBuffer(shape, nest.accumulator, where(sharing > 1, 1, 0)) for shape in shapes]

@@ -7,7 +7,8 @@ from kconfig.backends.iree.executables import Executable
 from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.toolchain import Compiled
 from kconfig.backends.iree.vulkan_guards import most_trips
-from kconfig.schedule.rules import LOOP_LIMIT, REPEATED_UPDATE, SHARED_MEMORY, Ground
+from kconfig.schedule.defects import catalogue
+from kconfig.schedule.rules import LOOP_LIMIT, SHARED_MEMORY, Ground
 from kconfig.targets.target import Target
 from kconfig.workflows.building.choice import Cause, Reason
 from kconfig.workflows.configure import Processed
@@ -46,7 +47,7 @@ def code_fault(
     if any(kernel.shared_bytes > target.shared_bytes for kernel in compiled.kernels):
         return Reason(Cause.BEYOND_DEVICE, detail=SHARED_MEMORY.name)
     if read_back.repeats_updates(executable.text, compiled.translated):
-        return Reason(Cause.KNOWN_WRONG, detail=REPEATED_UPDATE.name)
+        return Reason(Cause.KNOWN_WRONG, detail=catalogue()["scatter-in-every-thread"].name)
     limit = target.max_loop_iterations
     if limit and most_trips(compiled.translated + executable.resources, launches) > limit:
         return Reason(Cause.BEYOND_DEVICE, detail=LOOP_LIMIT.name)

@@ -170,9 +170,10 @@ class _Build:
         name = self._target.name
         if not is_early or _HALF_AT_EDGE.search(formed.text):
             message = f"{name} has no f16, so the model must take and return f32 instead"
+            message += " (defect f16-without-storage)"
             raise BuildError(Diagnostic(Level.ERROR, message))
         self._toolchain = self._toolchain.with_flags(self._toolchain.flags.adding(_PROMOTE_HALVES))
-        self.note(f"{name} has no f16, so the model computes in f32")
+        self.note(f"{name} has no f16, so the model computes in f32 (defect f16-without-storage)")
         return self._toolchain.lower(self._model.input, IreeStage.SOURCES)
 
     def _verify_own_configs(self) -> None:

@@ -7,6 +7,7 @@ from kconfig.backends.iree.toolchain import RefusedError, Toolchain, find_ptxas
 from kconfig.backends.verdict import Result
 from kconfig.ir.diagnostics import Diagnostic, Level
 from kconfig.ir.source import Source
+from kconfig.schedule.releases import NEWEST, RELEASES
 from kconfig.targets.target import Target
 from kconfig.words import some_of
 from kconfig.workflows.building.results import BuiltModel, Chosen
@@ -14,6 +15,11 @@ from kconfig.workflows.building.results import BuiltModel, Chosen
 
 def on_tools(asked: Target, toolchain: Toolchain) -> Iterator[Diagnostic]:
     built = toolchain.target
+    if toolchain.release not in RELEASES:
+        yield _note(
+            f"kconfig does not know IREE {toolchain.release or 'without a version'}, and assumes "
+            f"that it has all the defects of {NEWEST}"
+        )
     if built.arch != asked.arch and built.is_spirv:
         yield _note(f"{asked.name} is built as IREE's target {built.arch}")
     elif built.arch != asked.arch:

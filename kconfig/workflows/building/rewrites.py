@@ -14,6 +14,7 @@ from kconfig.backends.iree.toolchain import Input, RefusedError, Toolchain
 from kconfig.decide.state import ModuleState
 from kconfig.decide.winners import Winners
 from kconfig.ir.diagnostics import Diagnostic, InputError, IreeStage, Level
+from kconfig.ir.iree.dispatch_formation import Outline
 from kconfig.ir.reader import read
 from kconfig.ir.source import Source
 from kconfig.schedule.structure import StructureError
@@ -97,7 +98,8 @@ class Rewrites:
         if has_attention:
             rewrites.decompose(early.module, _ATTENTION)
             self.notes.append(
-                "attention runs as two products and a softmax, as IREE has none for SPIR-V"
+                "attention runs as two products and a softmax, as IREE has none for SPIR-V "
+                "(defect spirv-attention)"
             )
         printed = early.printed()
         self._start = list(printed.encoded(printed.text)), rewrites.INPUT
@@ -186,10 +188,10 @@ class Rewrites:
             )
         return built
 
-    def _part_lengths(self, formed: Source) -> dict[split_reductions.Shape, int]:
+    def _part_lengths(self, formed: Source) -> dict[Outline, int]:
         """Ops are marked by their shape, so one that must stay whole speaks for all like it."""
-        lengths: dict[split_reductions.Shape, int] = {}
-        whole: set[split_reductions.Shape | None] = set()
+        lengths: dict[Outline, int] = {}
+        whole: set[Outline | None] = set()
         for each in (e for e in cut_out(formed)[1] if _LONG_SIZE.search(e.text)):
             with suppress(InputError, StructureError):  # Deciding the dispatch reports it.
                 module = read(Source("", each.text)).module

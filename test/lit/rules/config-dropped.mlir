@@ -56,7 +56,7 @@ func.func @row_sum(%a: !rows, %c: !sums) -> !sums {
 !rows = tensor<1x4096xf32>
 !sums = tensor<1xf32>
 func.func @row_sum(%a: !rows, %c: !sums) -> !sums {
-  // expected-warning @below {{IREE is likely to drop this config when it folds its loops of extent 1; configure the output of `iree-compile --compile-to=executable-sources` instead [config-dropped]}}
+  // expected-warning @below {{IREE is likely to drop this config when it folds its loops of extent 1; configure the output of `iree-compile --compile-to=executable-sources` instead (defect folded-unit-loop) [config-dropped]}}
   %0 = linalg.reduce { arith.addf } ins(%a : !rows) outs(%c : !sums) dimensions = [1]
       {compilation_info = #config}
   return %0 : !sums
@@ -73,7 +73,7 @@ func.func @row_sum(%a: !rows, %c: !sums) -> !sums {
 #all = affine_map<(i, j) -> (i, j)>
 !t = tensor<512x512xf32>
 func.func @add(%a: !t, %b: !t) -> !t {
-  // expected-warning @below {{IREE is likely to drop this config when it merges its adjacent loops; configure the output of `iree-compile --compile-to=executable-sources` instead [config-dropped]}}
+  // expected-warning @below {{IREE is likely to drop this config when it merges its adjacent loops; configure the output of `iree-compile --compile-to=executable-sources` instead (defect merged-loops) [config-dropped]}}
   %0 = linalg.generic {indexing_maps = [#all, #all], iterator_types = ["parallel", "parallel"]}
       ins(%a : !t) outs(%b : !t) attrs = {compilation_info = #config} {
   ^bb0(%x: f32, %y: f32):

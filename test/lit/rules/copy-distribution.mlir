@@ -27,7 +27,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !b = tensor<384x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{the 64x48 tile of input 0 cannot be dealt evenly to 256 threads for its copy to shared memory: it cannot be compiled [copy-distribution]}}
+  // expected-error @below {{the 64x48 tile of input 0 cannot be dealt evenly to 256 threads for its copy to shared memory: it cannot be compiled (defect uneven-shared-copy) [copy-distribution]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
@@ -84,8 +84,8 @@ func.func @matmul(%a: !a, %b: !b, %c: !c) -> !c {
 !q = tensor<8x1024x48xf16>
 func.func @attention(%q: !q, %k: !q, %v: !q, %out: !q) -> !q {
   %scale = arith.constant 0.125 : f16
-  // expected-error @below {{the 1x64x48 tile of input 0 cannot be dealt evenly to 256 threads for its copy to shared memory: it cannot be compiled [copy-distribution]}}
-  // expected-error @below {{the 1x64x48 tile of input 1 cannot be dealt evenly to 256 threads for its copy to shared memory: it cannot be compiled [copy-distribution]}}
+  // expected-error @below {{the 1x64x48 tile of input 0 cannot be dealt evenly to 256 threads for its copy to shared memory: it cannot be compiled (defect uneven-shared-copy) [copy-distribution]}}
+  // expected-error @below {{the 1x64x48 tile of input 1 cannot be dealt evenly to 256 threads for its copy to shared memory: it cannot be compiled (defect uneven-shared-copy) [copy-distribution]}}
   // expected-note @below {{the nearest legal config is}}
   %0 = iree_linalg_ext.attention <indexing_maps = [
       affine_map<(b, m, k1, k2, n) -> (b, m, k1)>,

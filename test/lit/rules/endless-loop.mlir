@@ -14,7 +14,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{reduction loop 2 is dynamic, and `padding` makes IREE 3.14 run it to its largest possible size, 2^53: the kernel never ends [endless-loop]}}
+  // expected-error @below {{reduction loop 2 is dynamic, and `padding` makes IREE run it to its largest possible size, 2^53: the kernel never ends (defect endless-padding) [endless-loop]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c

@@ -13,7 +13,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{the reduction is dynamic and tiles of [16, 128, 0] do not divide the result, so IREE 3.14 builds it up in global memory; the fill there is laid out unlike `thread` [1, 8, 0], and no barrier follows it: a late fill wipes out sums [fill-race]}}
+  // expected-error @below {{the reduction is dynamic and tiles of [16, 128, 0] do not divide the result, so IREE builds it up in global memory; the fill there is laid out unlike `thread` [1, 8, 0], and no barrier follows it: a late fill wipes out sums (defect dynamic-fill-layout) [fill-race]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
@@ -53,7 +53,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{`reduction` cuts parallel loop 0 into steps of 8, so IREE 3.14 fills the whole tile apart from them, and no barrier follows: a late fill wipes out sums [fill-race]}}
+  // expected-error @below {{`reduction` cuts parallel loop 0 into steps of 8, so IREE fills the whole tile apart from them, and no barrier follows: a late fill wipes out sums (defect stepped-fill) [fill-race]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c

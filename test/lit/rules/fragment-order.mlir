@@ -14,7 +14,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{the loops of NV_MMA_SYNC_F32_16x8x16_F16 are M = 1, N = 0 and K = 2, but IREE 3.14 hands it the right elements only if M comes first: its results would be wrong [fragment-order]}}
+  // expected-error @below {{the loops of NV_MMA_SYNC_F32_16x8x16_F16 are M = 1, N = 0 and K = 2, but IREE hands it the right elements only if M comes first: its results would be wrong (defect mma-sync-loop-order) [fragment-order]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.contract indexing_maps = [
       affine_map<(n, m, k) -> (m, k)>,
@@ -67,7 +67,7 @@ func.func @f(%image: !image, %filter: !filter) -> !c {
   %batch = tensor.dim %image, %first : !image
   %empty = tensor.empty(%batch) : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{only if M comes first: its results would be wrong [fragment-order]}}
+  // expected-error @below {{the loops of NV_MMA_SYNC_F32_16x8x16_F16 are M = 3, N = 1 and K = 4, but IREE hands it the right elements only if M comes first: its results would be wrong (defect mma-sync-loop-order) [fragment-order]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.conv_2d_nchw_fchw {compilation_info = #config}
       ins(%image, %filter : !image, !filter) outs(%c : !c) -> !c

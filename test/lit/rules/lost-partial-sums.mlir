@@ -13,7 +13,7 @@ func.func @f(%a: !a) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{4 subgroups share a reduction, and IREE 3.14 needs 4 lanes on one reduction loop to add up their results, but the most is 2: only the first subgroup's part reaches the result [lost-partial-sums]}}
+  // expected-error @below {{4 subgroups share a reduction, and IREE needs 4 lanes on one reduction loop to add up their results, but the most is 2: only the first subgroup's part reaches the result (defect too-few-merging-lanes) [lost-partial-sums]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.reduce { arith.addf } ins(%a : !a) outs(%c : !c) dimensions = [1]
       {compilation_info = #config}

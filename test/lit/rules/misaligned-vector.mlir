@@ -9,7 +9,7 @@
 !padded = tensor<8x18xf32>
 func.func @f(%b: tensor<16xf32>, %padded: !padded) -> !padded {
   %empty = tensor.empty() : !a
-  // expected-error @below {{the kernel loads or stores from element 1 of rows of 18, in vectors that divide the rows but not that offset: IREE 3.14 rounds it down, and shifts the data [misaligned-vector]}}
+  // expected-error @below {{the kernel loads or stores from element 1 of rows of 18, in vectors that divide the rows but not that offset: IREE rounds it down, and shifts the data (defect vector-offset) [misaligned-vector]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.broadcast ins(%b : tensor<16xf32>) outs(%empty : !a) dimensions = [0]
     {compilation_info = #config}

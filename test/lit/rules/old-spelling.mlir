@@ -32,7 +32,7 @@ func.func @matmul(%a: !a, %b: !a) -> !c {
   %zero = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%zero : f32) outs(%empty : !c) -> !c
-  // expected-warning @below {{IREE 3.14 no longer reads this spelling: for LLVMGPUTileAndFuse write pipeline = #iree_gpu.pipeline<TileAndFuse> [old-spelling]}}
+  // expected-warning @below {{IREE no longer reads this spelling: for LLVMGPUTileAndFuse write pipeline = #iree_gpu.pipeline<TileAndFuse> (IREE 3.12 and later) [old-spelling]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

@@ -18,7 +18,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty(%rows) : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{loop 0 of the convolution is dynamic, and IREE 3.14 cannot compile `padding` on such an implicit GEMM [padded-image]}}
+  // expected-error @below {{loop 0 of the convolution is dynamic, and IREE cannot compile `padding` on such an implicit GEMM (defect padded-dynamic-image) [padded-image]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.conv_2d_nhwc_hwcf {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c

@@ -13,7 +13,7 @@ func.func @f(%a: !a) -> !c {
   %start = arith.constant 1.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{`padding` lengthens reduction loop 1 from 6 to 8 with zeros, which this op does not ignore: they change its result [padded-terms]}}
+  // expected-error @below {{`padding` lengthens reduction loop 1 from 6 to 8 with zeros, which this op does not ignore: they change its result (defect zero-padded-terms) [padded-terms]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.reduce { arith.mulf } ins(%a : !a) outs(%c : !c) dimensions = [1]
       {compilation_info = #config}

@@ -14,7 +14,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{reduction loop 2 has 100 elements in partial_reduction steps of 64, and IREE 3.14 cannot pad this named op to whole steps: threads then add up sums that are private to others; use `reduction` [partial-step]}}
+  // expected-error @below {{reduction loop 2 has 100 elements in partial_reduction steps of 64, and IREE cannot pad this named op to whole steps: threads then add up sums that are private to others; use `reduction` (defect unpadded-partial-step) [partial-step]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.contract indexing_maps = [
       affine_map<(m, n, k) -> (m, k)>,

@@ -15,7 +15,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{the filter has the reduction loops in the order [4, 5, 3], but IREE 3.14 gathers the patches of this implicit GEMM in the order [3, 4, 5]: weights meet the wrong pixels [patch-order]}}
+  // expected-error @below {{the filter has the reduction loops in the order [4, 5, 3], but IREE gathers the patches of this implicit GEMM in the order [3, 4, 5]: weights meet the wrong pixels (defect gathered-patch-order) [patch-order]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.generic {indexing_maps = [
       affine_map<(f, h, w, c, x, y) -> (c, h + x, w + y)>,

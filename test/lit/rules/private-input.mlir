@@ -13,7 +13,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{input 0 is padded but not promoted, so IREE 3.14 pads it in a private buffer of which each thread fills only a part: the rest is read as junk [private-input]}}
+  // expected-error @below {{input 0 is padded but not promoted, so IREE pads it in a private buffer of which each thread fills only a part: the rest is read as junk (defect private-padded-input) [private-input]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c

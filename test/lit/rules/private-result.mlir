@@ -16,7 +16,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty(%rows) : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{loop 0 has ? elements in tiles of 16, so the result's tile has no fixed size: IREE 3.14 gives each thread a private copy of it, and each writes all of its copy, computed or not, over the result [private-result]}}
+  // expected-error @below {{loop 0 has ? elements in tiles of 16, so the result's tile has no fixed size: IREE gives each thread a private copy of it, and each writes all of its copy, computed or not, over the result (defect private-result-tile) [private-result]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
@@ -58,7 +58,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty(%rows) : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{loop 2 has 48 elements in tiles of 32, so the result's tile has no fixed size: IREE 3.14 gives each thread a private copy of it, and each writes all of its copy, computed or not, over the result [private-result]}}
+  // expected-error @below {{loop 2 has 48 elements in tiles of 32, so the result's tile has no fixed size: IREE gives each thread a private copy of it, and each writes all of its copy, computed or not, over the result (defect private-result-tile) [private-result]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.batch_matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
@@ -79,7 +79,7 @@ func.func @f(%a: !a) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{loop 0 has 30 elements in tiles of 8 under partial_reduction, so the result's tile has no fixed size: IREE 3.14 gives each thread a private copy of it, and each writes all of its copy, computed or not, over the result [private-result]}}
+  // expected-error @below {{loop 0 has 30 elements in tiles of 8 under partial_reduction, so the result's tile has no fixed size: IREE gives each thread a private copy of it, and each writes all of its copy, computed or not, over the result (defect private-result-tile) [private-result]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.reduce { arith.addf } ins(%a : !a) outs(%c : !c) dimensions = [1]
       {compilation_info = #config}

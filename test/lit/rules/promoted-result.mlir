@@ -14,7 +14,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{promote_operands [0, 1, 2] stages the result, which only a consumer reads: IREE 3.14 then reads it from shared memory before it is complete [promoted-result]}}
+  // expected-error @below {{promote_operands [0, 1, 2] stages the result, which only a consumer reads: IREE then reads it from shared memory before it is complete (defect promoted-result-consumer) [promoted-result]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   %1 = linalg.map { arith.mulf } ins(%0, %0 : !c, !c) outs(%empty : !c)
@@ -40,7 +40,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty(%rows) : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{promote_operands [0, 1, 2] stages a result of dynamic size after a fill: IREE 3.14 then reads it from shared memory before it is complete [promoted-result]}}
+  // expected-error @below {{promote_operands [0, 1, 2] stages a result of dynamic size after a fill: IREE then reads it from shared memory before it is complete (defect promoted-dynamic-result) [promoted-result]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.batch_matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
@@ -59,7 +59,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
 !b = tensor<64x64xf16>
 !c = tensor<64x64xf32>
 func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{promote_operands [0, 1, 2] stages a result that starts from data: IREE 3.14 lets threads race on it in shared memory; add convert_acc_gemm [promoted-result]}}
+  // expected-error @below {{promote_operands [0, 1, 2] stages a result that starts from data: IREE lets threads race on it in shared memory; add convert_acc_gemm (defect promoted-accumulator) [promoted-result]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c

@@ -9,7 +9,7 @@
 !b = tensor<12x24xf32>
 !c = tensor<12x24xf32>
 func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{workgroup_size [2, 2, 2] has 2 threads on z, but no loop is shared along it, so all of them update the same results in memory: terms count twice, or are lost [repeated-update]}}
+  // expected-error @below {{workgroup_size [2, 2, 2] has 2 threads on z, but no loop is shared along it, so all of them update the same results in memory: terms count twice, or are lost (defect idle-axis) [repeated-update]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
@@ -26,7 +26,7 @@ func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
 !b = tensor<12x24xf32>
 !c = tensor<12x24xf32>
 func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{workgroup_size [2, 2, 1] has 2 threads on y, but no loop is shared along it, so all of them update the same results in memory: terms count twice, or are lost [repeated-update]}}
+  // expected-error @below {{workgroup_size [2, 2, 1] has 2 threads on y, but no loop is shared along it, so all of them update the same results in memory: terms count twice, or are lost (defect idle-axis) [repeated-update]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c

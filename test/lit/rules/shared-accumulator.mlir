@@ -10,7 +10,7 @@
 !b = tensor<16x50xf32>
 !c = tensor<16x50xf32>
 func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{the op accumulates onto data for a consumer, and a piece may be cut short at an edge, so each thread's copy of its piece needs a buffer: IREE 3.14 gives all threads the same one [shared-accumulator]}}
+  // expected-error @below {{the op accumulates onto data for a consumer, and a piece may be cut short at an edge, so each thread's copy of its piece needs a buffer: IREE gives all threads the same one (defect shared-accumulator-copy) [shared-accumulator]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   %out = tensor.empty() : !c
@@ -31,7 +31,7 @@ func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
 !b = tensor<64x64xf16>
 !c = tensor<64x64xf32>
 func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-error @below {{the op accumulates onto data for a consumer, and the workgroup has not one subgroup for each piece, so the copy of that data needs a buffer: IREE 3.14 does not let the threads share it [shared-accumulator]}}
+  // expected-error @below {{the op accumulates onto data for a consumer, and the workgroup has not one subgroup for each piece, so the copy of that data needs a buffer: IREE does not let the threads share it (defect unfused-accumulator-copy) [shared-accumulator]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   %out = tensor.empty() : !c

@@ -11,7 +11,7 @@ func.func @f(%a: !a) -> !c {
   %zero = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%zero : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{workgroup_size [128, 1, 1] has 16 subgroups, but IREE 3.14 merges them in one subgroup of 8 lanes: the others' partial results are lost [subgroup-count]}}
+  // expected-error @below {{workgroup_size [128, 1, 1] has 16 subgroups, but IREE merges them in one subgroup of 8 lanes: the others' partial results are lost (defect too-many-subgroups) [subgroup-count]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.reduce { arith.addf } ins(%a : !a) outs(%c : !c) dimensions = [1]
     {compilation_info = #config}

@@ -39,7 +39,7 @@ func.func @matmul(%a: !a, %b: !a) -> !c {
   %zero = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%zero : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{IREE 3.14 cannot compile a swizzle on a buffer whose rows it pads: set no_reduce_shared_memory_bank_conflicts = true in gpu_pipeline_options [swizzle-padding]}}
+  // expected-error @below {{IREE cannot compile a swizzle on a buffer whose rows it pads: set no_reduce_shared_memory_bank_conflicts = true in gpu_pipeline_options (defect padded-swizzle) [swizzle-padding]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c

@@ -16,7 +16,7 @@ func.func @f(%a: tensor<1024x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1024x
   lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup = [2, 2, 0], reduction = [0, 0, 2]}>,
   translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 func.func @f(%a: tensor<1008x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1008x512xf32>) -> tensor<1008x512xf32> {
-  // expected-error @below {{loop 0 has 1008 elements, a tile of 64 and no `padding`: it cannot be compiled [tile-distribution]}}
+  // expected-error @below {{loop 0 has 1008 elements, a tile of 64 and no `padding`: it cannot be compiled (defect unpadded-edge) [tile-distribution]}}
   // expected-note @below {{the nearest legal config is}}
   %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1008x512xf16>, tensor<512x512xf16>) outs(%c : tensor<1008x512xf32>) -> tensor<1008x512xf32>
   return %d : tensor<1008x512xf32>
@@ -40,7 +40,7 @@ func.func @f(%a: tensor<1008x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1008x
   lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup = [3, 2, 0], reduction = [0, 0, 2]}>,
   translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 func.func @f(%a: tensor<1024x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1024x512xf32>) -> tensor<1024x512xf32> {
-  // expected-error @below {{loop 0 has a tile of 64, which is no multiple of a subgroup's 48: it cannot be compiled [tile-distribution]}}
+  // expected-error @below {{loop 0 has a tile of 64, which is no multiple of a subgroup's 48: it cannot be compiled (defect uneven-subgroup-tile) [tile-distribution]}}
   // expected-note @below {{the nearest legal config is}}
   %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1024x512xf16>, tensor<512x512xf16>) outs(%c : tensor<1024x512xf32>) -> tensor<1024x512xf32>
   return %d : tensor<1024x512xf32>
@@ -53,8 +53,8 @@ func.func @f(%a: tensor<1024x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1024x
   lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup_basis = [[2, 2, 1], [0, 1, 2]], partial_reduction = [4, 0, 32]}>,
   translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [256, 1, 1] subgroup_size = 64>>
 func.func @f(%a: tensor<1024x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1024x512xf32>) -> tensor<1024x512xf32> {
-  // expected-error @below {{partial_reduction does not go with an intrinsic: it cannot be compiled; use `reduction` [tile-distribution]}}
-  // expected-error @below {{partial_reduction [4, 0, 32] tiles a parallel loop, but the reduction loops are [2]: it cannot be compiled [tile-distribution]}}
+  // expected-error @below {{partial_reduction does not go with an intrinsic: it cannot be compiled; use `reduction` (defect partial-intrinsic) [tile-distribution]}}
+  // expected-error @below {{partial_reduction [4, 0, 32] tiles a parallel loop, but the reduction loops are [2]: it cannot be compiled (defect partial-parallel-loop) [tile-distribution]}}
   // expected-note @below {{the nearest legal config is}}
   %d = linalg.matmul {compilation_info = #config} ins(%a, %b : tensor<1024x512xf16>, tensor<512x512xf16>) outs(%c : tensor<1024x512xf32>) -> tensor<1024x512xf32>
   return %d : tensor<1024x512xf32>

@@ -13,7 +13,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{the result has loop 1 before loop 0, and each thread computes several elements along both: IREE 3.14 then adds terms to each other's sums [transposed-result]}}
+  // expected-error @below {{the result has loop 1 before loop 0, and each thread computes several elements along both: IREE then adds terms to each other's sums (defect accumulator-order) [transposed-result]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.contract indexing_maps = [
       affine_map<(m, n, k) -> (m, k)>,
@@ -38,7 +38,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
 !t = tensor<32x32xf32>
 func.func @f(%q: !t, %k: !t, %v: !t, %scale: f32) -> !t {
   %empty = tensor.empty() : !t
-  // expected-error @below {{the result has loop 2 before loop 0, and each thread computes several elements along both: IREE 3.14 then adds terms to each other's sums [transposed-result]}}
+  // expected-error @below {{the result has loop 2 before loop 0, and each thread computes several elements along both: IREE then adds terms to each other's sums (defect accumulator-order) [transposed-result]}}
   // expected-note @below {{the nearest legal config}}
   %0 = iree_linalg_ext.attention <indexing_maps = [
       affine_map<(m, h, k, n) -> (m, h)>, affine_map<(m, h, k, n) -> (k, h)>,

@@ -46,7 +46,7 @@ func.func @normalize(%a: !rows, %zeros: !sums, %out: !rows) -> !rows
 !sums = tensor<1024xf32>
 func.func @normalize(%a: !rows, %zeros: !sums, %out: !rows) -> !rows
     attributes {translation_info = #translation} {
-  // expected-error @below {{a consumer of whole rows runs in this kernel without its own lowering_config: it cannot be compiled [unconfigured-op]}}
+  // expected-error @below {{a consumer of whole rows runs in this kernel without its own lowering_config: it cannot be compiled (defect row-pass-without-config) [unconfigured-op]}}
   // expected-note @below {{the nearest legal config is}}
   %sums = linalg.generic {indexing_maps = [#all, #row], iterator_types = ["parallel", "reduction"]}
       ins(%a : !rows) outs(%zeros : !sums)

@@ -8,7 +8,7 @@ func.func @f(%a: !a, %b: !b) -> !c {
   %start = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%start : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{the op has no config, and IREE's own config for it is wrong (fragment-order); give it one with --kernel-config [unsafe-default]}}
+  // expected-error @below {{the op has no config, and IREE's own config for it is wrong; give it one with --kernel-config (defect default-loop-order) [unsafe-default]}}
   %0 = linalg.contract indexing_maps = [
       affine_map<(n, m, k) -> (m, k)>,
       affine_map<(n, m, k) -> (k, n)>,

@@ -190,7 +190,7 @@ module attributes {transform.with_named_sequence} {
   translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<VectorDistribute>
     workgroup_size = [256, 1, 1] subgroup_size = 64>>
 module attributes {transform.with_named_sequence} {
-  // expected-warning @below {{IREE 3.14 turns linalg.matmul into linalg.generic before it runs a spec [unused-entry]}}
+  // expected-warning @below {{IREE turns linalg.matmul into linalg.generic before it runs a spec [unused-entry]}}
   transform.named_sequence @named(%op: !op {transform.readonly}) -> (!op, !param) {
     transform.match.operation_name %op ["linalg.matmul"] : !op
     %batch, %m, %n, %k = transform.iree.match.contraction %op, lhs_type = f16, rhs_type = f16,

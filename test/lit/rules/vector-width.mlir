@@ -11,7 +11,7 @@ func.func @f(%a: !a) -> !c {
   %zero = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%zero : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{a step of 128 gives each of 8 threads a vector of 16 f32, but SPIR-V has none beyond 4: it cannot be compiled [vector-width]}}
+  // expected-error @below {{a step of 128 gives each of 8 threads a vector of 16 f32, but SPIR-V has none beyond 4: it cannot be compiled (defect overlong-vector) [vector-width]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.reduce { arith.addf } ins(%a : !a) outs(%c : !c) dimensions = [1]
     {compilation_info = #config}

@@ -10,7 +10,7 @@
 !a = tensor<512x512xf16>
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
-  // expected-warning @below {{IREE 3.14 no longer reads this spelling: for LLVMGPUVectorDistribute write pipeline = #iree_gpu.pipeline<VectorDistribute> [old-spelling]}}
+  // expected-warning @below {{IREE no longer reads this spelling: for LLVMGPUVectorDistribute write pipeline = #iree_gpu.pipeline<VectorDistribute> (IREE 3.12 and later) [old-spelling]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }
@@ -46,7 +46,7 @@ func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
 !c = tensor<512x512xf32>
 func.func @matmul(%a: !a, %b: !a, %c: !c) -> !c {
   // expected-warning @below {{workgroup_size [128, 1, 1] has 128 threads, but the tile has work for 256: they make extra trips, and results may leave the registers [extra-trips]}}
-  // expected-warning @below {{IREE 3.14 no longer reads this spelling: for LLVMGPUTileAndFuse write pipeline = #iree_gpu.pipeline<TileAndFuse> [old-spelling]}}
+  // expected-warning @below {{IREE no longer reads this spelling: for LLVMGPUTileAndFuse write pipeline = #iree_gpu.pipeline<TileAndFuse> (IREE 3.12 and later) [old-spelling]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !a) outs(%c : !c) -> !c
   return %0 : !c
 }

@@ -9,7 +9,7 @@
 !b = tensor<512x512xf32>
 !c = tensor<512x512xf32>
 func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
-  // expected-warning @below {{IREE 3.14 no longer reads this spelling: for SPIRVBaseVectorize write pipeline = #iree_gpu.spirv_pipeline<BaseVectorize> [old-spelling]}}
+  // expected-warning @below {{IREE no longer reads this spelling: for SPIRVBaseVectorize write pipeline = #iree_gpu.spirv_pipeline<BaseVectorize> (IREE 3.12 and later) [old-spelling]}}
   %0 = linalg.matmul {compilation_info = #config} ins(%a, %b : !a, !b) outs(%c : !c) -> !c
   return %0 : !c
 }
@@ -164,26 +164,11 @@ func.func @f(%a: !a) -> !c {
   %zero = arith.constant 0.0 : f32
   %empty = tensor.empty() : !c
   %c = linalg.fill ins(%zero : f32) outs(%empty : !c) -> !c
-  // expected-error @below {{a step of 64 is longer than the row of 16, and IREE 3.14 then adds up the wrong terms [partial-step]}}
+  // expected-error @below {{a step of 64 is longer than the row of 16, and IREE then adds up the wrong terms (defect overlong-row-step) [partial-step]}}
   // expected-note @below {{the nearest legal config}}
   %0 = linalg.reduce { arith.addf } ins(%a : !a) outs(%c : !c) dimensions = [1]
     {compilation_info = #config}
   return %0 : !c
-}
-
-// -----
-
-// A convolution onto data.
-#config = #iree_codegen.compilation_info<
-  lowering_config = #iree_codegen.lowering_config<tile_sizes = [[16], [1], [0, 1]]>,
-  translation_info = #iree_codegen.translation_info<
-    pipeline = #iree_gpu.spirv_pipeline<BaseVectorize> workgroup_size = [16, 1, 1]>>
-func.func @f(%a: tensor<34xf32>, %b: tensor<3xf32>, %c: tensor<32xf32>) -> tensor<32xf32> {
-  // expected-note @below {{BaseDistribute}}
-  // expected-error @below {{adds onto data, which IREE 3.14 builds wrong in BaseVectorize}}
-  %0 = linalg.conv_1d {compilation_info = #config}
-    ins(%a, %b : tensor<34xf32>, tensor<3xf32>) outs(%c : tensor<32xf32>) -> tensor<32xf32>
-  return %0 : tensor<32xf32>
 }
 
 // -----

@@ -1,4 +1,4 @@
-"""Which of a spec's sequences IREE 3.14 starts from."""
+"""Which of a spec's sequences IREE starts from."""
 
 from xdsl.ir import Operation
 

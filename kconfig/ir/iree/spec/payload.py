@@ -1,4 +1,4 @@
-"""A model's ops as IREE 3.14 has them when it runs a tuning spec."""
+"""A model's ops as IREE has them when it runs a tuning spec."""
 
 from dataclasses import dataclass, replace
 
@@ -107,8 +107,9 @@ def _rewrite(lifted: LiftedKernel, nest: LoopNest) -> str | None:
     if any(operand.element.bits == 1 for operand in nest.operands):
         return "widens its i1 operands"
     if lifted.awaits_dispatch:
-        merges = "merges its adjacent loops" if dispatch_formation.may_merge_loops(nest) else None
-        return dispatch_formation.why_config_is_dropped(group) or merges
+        if dropper := dispatch_formation.config_dropper(group):
+            return dropper.message
+        return "merges its adjacent loops" if dispatch_formation.may_merge_loops(nest) else None
     if group.function_with_translation or not dispatch_formation.has_blocked_loops(group):
         return None
     return "often splits a dynamic loop by its known divisor"

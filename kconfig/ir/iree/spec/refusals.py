@@ -1,4 +1,4 @@
-"""Faults in a spec's frame for which IREE 3.14 refuses the whole file."""
+"""Faults in a spec's frame for which IREE refuses the whole file."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The text of a tuning spec for IREE 3.14."""
+"""The text of a tuning spec for IREE."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

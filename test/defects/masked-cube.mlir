@@ -1,0 +1,21 @@
+// VectorDistribute makes invalid IR where rows and columns are masked and all three tiles are
+// equal.
+// Build: iree-compile masked-cube.mlir --iree-hal-target-device=hip --iree-rocm-target=gfx942 -o out.vmfb
+// Expected: it compiles, or a diagnostic names the unsupported config.
+// Actual: operand #0 does not dominate this use.
+
+#config = #iree_codegen.compilation_info<
+  lowering_config = #iree_gpu.lowering_config<{
+    workgroup = [32, 32, 0], reduction = [0, 0, 32], subgroup_basis = [[1, 1, 1], [0, 1, 2]],
+    mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>, promote_operands = [0, 1]}>,
+  translation_info = #iree_codegen.translation_info<
+    pipeline = #iree_gpu.pipeline<VectorDistribute> workgroup_size = [64, 1, 1] subgroup_size = 64>>
+func.func @kernel(%in0: tensor<40x64xf16>, %in1: tensor<64x40xf16>) -> tensor<40x40xf32> {
+  %empty = tensor.empty() : tensor<40x40xf32>
+  %zero = arith.constant 0.0 : f32
+  %init = linalg.fill ins(%zero : f32) outs(%empty : tensor<40x40xf32>) -> tensor<40x40xf32>
+  %result = linalg.matmul {compilation_info = #config}
+      ins(%in0, %in1 : tensor<40x64xf16>, tensor<64x40xf16>) outs(%init : tensor<40x40xf32>)
+      -> tensor<40x40xf32>
+  return %result : tensor<40x40xf32>
+}

@@ -1,0 +1,18 @@
+// TileAndFuse with an intrinsic fails on a static loop that the tile does not divide, without
+// `padding`.
+// Build: iree-compile unpadded-edge.mlir --iree-hal-target-device=hip --iree-rocm-target=gfx942 -o out.vmfb
+// Expected: it compiles, or a diagnostic names the unsupported config.
+// Actual: op was not bufferized.
+
+#config = #iree_codegen.compilation_info<
+ 
+      lowering_config = #iree_gpu.lowering_config<{mma_kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16>,
+      promote_operands = [0, 1], workgroup = [64, 64, 0], subgroup = [2, 2, 0], reduction = [0, 0, 2]}>,
+  translation_info = #iree_codegen.translation_info<pipeline = #iree_gpu.pipeline<TileAndFuse> workgroup_size = [256, 1, 1] subgroup_size = 64>>
+func.func @f(%a: tensor<1008x512xf16>, %b: tensor<512x512xf16>, %c: tensor<1008x512xf32>)
+    -> tensor<1008x512xf32> {
+  %d = linalg.matmul {compilation_info = #config}
+      ins(%a, %b : tensor<1008x512xf16>, tensor<512x512xf16>) outs(%c : tensor<1008x512xf32>)
+      -> tensor<1008x512xf32>
+  return %d : tensor<1008x512xf32>
+}
