@@ -108,14 +108,18 @@ def test_a_long_sum_of_ones_is_settled_on_random_data(run):
 
 
 def test_zeros_do_not_pass_where_the_device_may_sum_in_f16(run, needs_iree, monkeypatch):
-    from kconfig.backends.iree.emulator.backend import Emulator
+    from kconfig.backends.iree.running.emulated import Emulated
+    from kconfig.workflows.building.executing import Workers
 
-    def zeros(*arguments, execute=Emulator.execute):
-        done = execute(*arguments)
-        return replace(done, outputs={n: np.zeros_like(a) for n, a in done.outputs.items()})
+    def zeros(self, interface, outputs, effort, execute=Emulated.run):
+        done = execute(self, interface, outputs, effort)
+        for place in outputs.values():
+            place.write(np.zeros(place.shape))
+        return done
 
-    monkeypatch.setattr(Emulator, "execute", zeros)
-    status, said = run(LONG_SUM, ONES, "--target gfx1100")
+    monkeypatch.setattr(Emulated, "run", zeros)
+    monkeypatch.setattr(Workers, "call", lambda _, function, *given, **named: function(*given))
+    status, said = run(LONG_SUM, ONES, "--target gfx1100 --iree-default")
     assert status == 1 and "is wrong: on random data, 16 of 16 elements differ" in said
 
 
@@ -187,7 +191,7 @@ def test_a_row_under_a_large_mask_is_not_called_wrong(run, request, backend, mas
     target = "gfx942" if backend == "emulator" else "webgpu"
     status, said = run(text, arrays, f"--target {target} --backend {backend}")
     assert status == 0 and "matches numpy" in said
-    assert ("on random data" in said) == (mask == -1e9)
+    assert ("on random data" in said) == (mask == -1e9 and backend != "emulator")
 
 
 def lookup(row):

@@ -43,9 +43,9 @@ def folder(needs_iree, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def operands(rows):
+def operands(rows, columns=512):
     random = np.random.default_rng(rows)
-    return [random.integers(-3, 4, s).astype(np.float16) for s in ((rows, 256), (256, 512))]
+    return [random.integers(-3, 4, s).astype(np.float16) for s in ((rows, 256), (256, columns))]
 
 
 def test_few_rows_and_many_get_kernels_of_their_own():
@@ -66,10 +66,10 @@ def test_the_cuda_runtime_picks_the_kernel_by_the_rows(shared):
 
 
 def test_a_module_is_right_on_both_sides_of_each_limit(needs_adapter):
-    result = built(PROJECTION, "llvmpipe")
+    result = built(PROJECTION.replace("512", "64"), "llvmpipe")
     limit = result.dispatches[0].rows[1]
     for rows in (limit, limit + 1):
-        x, w = operands(rows)
+        x, w = operands(rows, 64)
         np.testing.assert_array_equal(result_on_vulkan(result.module, x, w), x.astype(float) @ w)
 
 

@@ -8,6 +8,7 @@ import pytest
 from kconfig.cli.main import main
 from kconfig.ir.diagnostics import Level
 from kconfig.ir.source import Source
+from kconfig.kernel.computation import CannotRunError
 from kconfig.targets.parse import parse_target
 from kconfig.workflows.spec import tuning_spec
 from tools.checks import compare, compiler
@@ -108,9 +109,9 @@ def test_a_target_without_iree_is_refused():
 
 def test_without_iree_an_op_that_it_would_change_is_left_out(monkeypatch):
     def missing(name="iree-compile"):
-        raise compiler.IreeError(f"{name} is not installed")
+        raise CannotRunError(f"{name} is not installed")
 
-    monkeypatch.setattr(compiler, "find_tool", missing)
+    monkeypatch.setattr("kconfig.backends.iree.toolchain.find_tool", missing)
     spec, warnings = emit(model(MATMUL, programs.convolution(1, 16, 16, 32, 3, 1, MIXED)))
     assert entries(spec) == 1
     assert "iree-compile is not installed" in warnings[0]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import kconfig
 from kconfig.cli.main import main
 from kconfig.schedule.arrays import select
 from kconfig.schedule.schedule import LaunchPlan
@@ -18,6 +19,7 @@ from kconfig.strategies.judge import findings
 from kconfig.strategies.portable import candidates as portable
 from kconfig.targets.parse import parse_target
 from kconfig.targets.table import named_target
+from kconfig.words import duration
 from tools.checks import compare
 from tools.generators import programs
 
@@ -51,12 +53,12 @@ def explain(tmp_path, capsys, monkeypatch):
     return run
 
 
-def test_the_figures_are_those_of_the_config_that_is_written(explain):
+def test_the_figures_are_those_of_the_config_that_is_written(explain, needs_iree):
     text = (EXAMPLES / "matmul.mlir").read_text()
     plan = compare.configured_plans(compare.configure(text, named_target("mi300x")))["ffn"]
     status, out, err = explain(text, "--target", "mi300x")
     assert (status, err) == (0, "")
-    assert "linalg.matmul in @ffn, line 6 [configured]" in out
+    assert re.search(r" in @ffn_dispatch_0_\w+, line 6 \[configured\]", out)
     assert plan.tiling.intrinsic.name in out
     assert f"threads {plan.threads} 1024" in out
     assert f"shared memory, bytes {plan.shared_bytes} 65536" in out
@@ -84,8 +86,8 @@ def test_occupancy_names_what_bounds_it(explain, overrides, expected):
 
 def test_a_matvec_is_bound_by_memory_and_a_matmul_by_compute(explain):
     matvec = programs.with_config(programs.matmul(1, 8192, 8192, F32, transposed=True))
-    assert "bound by memory" in explain(matvec, "--target", "a100")[1]
-    assert "bound by compute" in explain(matmul(size=4096), "--target", "a100")[1]
+    assert "bound by memory" in explain(matvec, "--target", "webgpu")[1]
+    assert "bound by compute" in explain(matmul(size=4096), "--target", "webgpu")[1]
 
 
 def test_the_tally_equals_a_count_of_each_candidates_first_finding():
@@ -146,41 +148,40 @@ def test_odd_configs_get_words_and_a_page(explain, tmp_path, config, status, sai
     assert said in page.read_text()
 
 
-@pytest.mark.parametrize("target", ["gfx942", "mali", "llvmpipe"])
-def test_a_model_starts_with_its_kernels_by_cost(explain, shared, tmp_path, target):
-    text = (shared / "models" / "minilm.dispatches.mlir").read_text()
-    if target != "gfx942":
-        sizes = 64, 512, None, 128, 512
-        text = "".join(matmul(size=n).replace("@kernel", f"@f{i}") for i, n in enumerate(sizes))
-    page = tmp_path / "page.html"
-    status, out, _ = explain(text, "--target", target, "--html", page, raw=True)
-    cases = compare.configured_plans(compare.configure(text, named_target(target)))
+def test_a_model_starts_with_its_kernels_by_cost(explain, tmp_path):
+    sizes, page = (64, 512, None, 128, 512), tmp_path / "page.html"
+    text = "".join(matmul(size=n).replace("@kernel", f"@f{i}") for i, n in enumerate(sizes))
+    status, out, _ = explain(text, "--target", "webgpu", "--html", page, raw=True)
+    cases = compare.configured_plans(compare.configure(text, named_target("webgpu")))
     table = out[out.index("\nkernel ") :].split("\n\n")[0]
     names = [row.split()[0] for row in table.splitlines()[2:]]
-    assert status == 0
-    assert sorted(names) == sorted(cases)
-    launches = [text.count(f"::@{name}(") + text.count(f"::@{name} ") or 1 for name in names]
-    assert (max(launches) > 1) == (target == "gfx942")
-    seconds = [estimate_seconds(cases[name]) * n for name, n in zip(names, launches, strict=True)]
+    assert status == 0 and sorted(names) == sorted(cases)
+    seconds = [estimate_seconds(cases[name]) for name in names]
     assert seconds == sorted(seconds, reverse=True)
-    assert page.stat().st_size < 250_000
-    assert ("Left to the compiler: IREE takes it apart first" in out) == (target == "gfx942")
-    assert "\x1b" not in out
+    assert page.stat().st_size < 250_000 and "\x1b" not in out
+
+
+@pytest.mark.parametrize("target", ["h100", "llvmpipe"])
+def test_it_explains_the_kernels_that_build_ships(explain, needs_iree, target):
+    status, out, _ = explain(matmul(size=64), "--target", target)
+    (dispatch,) = kconfig.build(matmul(size=64), target=target).dispatches
+    assert status == 0 and dispatch.name in out and dispatch.reason in out
+    assert f"Estimate {duration(dispatch.kconfig.estimated_seconds)}" in out
 
 
 def test_user_text_stays_text(explain):
     name = "[bold red]a[/] [/oops] :smile: \\1B[2J"
-    _, out, _ = explain(matmul().replace("@kernel", f'@"{name}"'), "--target", "metal")
+    _, out, _ = explain(matmul().replace("@kernel", f'@"{name}"'), "--target", "webgpu")
     assert "@[bold red]a[/] [/oops] :smile: ?[2J, line" in out
 
 
 @pytest.mark.parametrize("columns", [20, 60, 80])
 def test_a_narrow_terminal_cuts_no_figure(explain, monkeypatch, columns):
     text = "".join(matmul(size=n).replace("@kernel", f"@{'f' * n}") for n in (64, 128))
-    piped = explain(text, "--target", "metal", raw=True)[1]
+    piped = explain(text, "--target", "webgpu", raw=True)[1]
     for name, value in ("FORCE_COLOR", "1"), ("TERM", "xterm"), ("COLUMNS", str(columns)):
         monkeypatch.setenv(name, value)
-    styled = explain(text, "--target", "metal", raw=True)[1]
+    styled = explain(text, "--target", "webgpu", raw=True)[1]
     assert "\x1b[" in styled
     figures = [
         sorted(re.findall(r"\d[\dx.%]*", re.sub(r"\x1b\[[\d;]*m", "", each.partition("\n")[2])))
@@ -207,22 +208,22 @@ def test_an_error_without_a_config_is_told_beside_the_other_kernels(explain):
     assert status == 1
     assert "error: no config meets the op's pins" in out
     assert "@kernel, line 5 [configured]" in out
-    assert "The file has no kernel." in explain("", "--target", "metal")[1]
+    assert "The file has no kernel." in explain("module {}", "--target", "metal")[1]
 
 
 def test_a_tuning_records_winner_stands_beside_the_pick(explain, tmp_path):
-    target, record = named_target("metal"), tmp_path / "record.jsonl"
+    target, record = named_target("webgpu"), tmp_path / "record.jsonl"
     kernel = compare.configured_plans(compare.configure(matmul(), target))["kernel"].kernel
     key = Key(kernel_key(kernel), device_key(target), "card")
-    append(str(record), key, target, "timed", config=schedule(), seconds=1)
-    status, out, err = explain(matmul(), "--target", "metal", "--tuning-record", record)
+    append(str(record), key, target.name, "timed", config=schedule(), seconds=1)
+    status, out, err = explain(matmul(), "--target", "webgpu", "--tuning-record", record)
     assert status == 0
     assert "the record's 32x32x32 16x16x1 threads" in out
     assert "measured on card" in err
 
 
 def test_kernels_that_share_a_function_are_listed_by_op_and_loops(explain):
-    out = explain((EXAMPLES / "layer.mlir").read_text(), "--target", "metal", raw=True)[1]
+    out = explain((EXAMPLES / "layer.mlir").read_text(), "--target", "webgpu", raw=True)[1]
     assert re.search(r"^matmul \?x10x300 +9 .*\nsoftmax \?x10 +11 ", out, re.MULTILINE)
 
 

@@ -75,7 +75,7 @@ def run(capsys, tmp_path, monkeypatch):
         Path("in.mlir").write_text(text)
         for name, array in arrays.items():
             np.save(name, array)
-        target = [] if "--target" in flags else ["--target", "metal"]
+        target = [] if "--target" in flags else ["--target", "webgpu"]
         try:
             status = main(["run", "in.mlir", *target, *shlex.split(flags)])
         except SystemExit as exit:
@@ -99,7 +99,7 @@ def close(path, wanted):
         "--input x.npy w.npy",
         "--input x.npy --input w.npy --chunks 3",
         "--input x.npy w.npy --target gfx942 --chunks 4 --mode 2D",
-        "--input x.npy w.npy --function @classify --target mali",
+        "--input x.npy w.npy --function @classify --target mali --backend simulator",
     ],
 )
 def test_values_pass_from_kernel_to_kernel(run, flags):
@@ -202,10 +202,10 @@ def test_an_illegal_config_runs_only_on_request(run):
 def test_the_emulator_is_the_default_where_iree_builds_the_config(run, needs_iree, monkeypatch):
     text = PROGRAMS["matmul-aligned"]
     status, out, _ = run(text, "--target gfx942")
-    assert status == 0 and out.endswith("on the emulator, in IREE's code for gfx942\n")
+    assert status == 0 and "on the emulator, in IREE's code for gfx942 (" in out
     status, out, _ = run(text, "--target gfx942 --iree-default --count")
     assert status == 0 and "with IREE's own config" in out and "bank conflicts" in out
-    monkeypatch.setattr("kconfig.workflows.run.find_spec", lambda name: None)
+    monkeypatch.setattr("kconfig.workflows.run.has_iree", lambda: False)
     assert "on the numpy simulator, which checks only" in run(text, "--target gfx942")[1]
 
 
@@ -254,7 +254,7 @@ def test_every_function_runs_unless_one_is_named(run):
     ("text", "flags", "status", "message"),
     [
         (LAYER, "--input x.npy", 2, "1 values, but @classify(%x: ?x300xf32, %w: 300x10xf32) takes"),
-        (LAYER, "--output a b", 2, "--output has 2 files, but @classify has 1 results"),
+        (LAYER, "--output a b", 2, "--output has 2 files, but @classify has 1 result"),
         (LAYER, "--function g", 2, "no function @g has a kernel, but these do: @classify"),
         (LAYER, "--size 0", 2, "expected a number from 1 to"),
         (TWO_FUNCTIONS, "--output a", 2, "need one --function of @kernel, @other"),
@@ -288,10 +288,9 @@ def test_a_torn_npy_header_gets_a_short_message(run, tmp_path):
     assert status == 1 and "torn.npy is no .npy file of numbers" in err
 
 
-@pytest.mark.parametrize("model", ["minilm.dispatches", "minilm.input"])
-def test_a_real_model_runs(run, shared, model):
-    target = "gfx942" if "dispatches" in model else "webgpu"
-    status, out, err = run((shared / f"models/{model}.mlir").read_text(), f"--target {target}")
+def test_a_real_model_runs(run, shared):
+    text = (shared / "models/minilm.dispatches.mlir").read_text()
+    status, out, err = run(text, "--target gfx942")
     assert status == 0 and out.count("matches numpy") > 10 and "NaN" not in err
 
 

@@ -114,7 +114,7 @@ def test_a_candidate_with_one_wrong_number_gets_no_time(device):
         (["--record", "notes"], "notes:1: this is no tuning record"),
         (["--record", "later.jsonl"], "has version 2"),
         (["--record", "."], "cannot read the tuning record"),
-        (["--backend", "iree"], "IREE takes no config for webgpu"),
+        (["--backend", "iree"], "IREE has no target for webgpu"),
         (["--target", "gfx9000"], "gfx9000"),
         (["-o", "absent/out.mlir"], "its folder does not exist"),
         (["-o", "."], "it is a folder"),

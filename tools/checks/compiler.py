@@ -11,7 +11,7 @@ from kconfig.backends.iree.machine_code import BuiltKernel
 from kconfig.backends.iree.toolchain import find_ptxas, find_tool
 from kconfig.targets.target import Target
 
-__all__ = ["IreeError", "build", "compile_to", "find_tool", "run_compiler"]
+__all__ = ["IreeError", "build", "compile_to", "find_tool", "kernels_in", "run_compiler"]
 
 _TIMEOUT_SECONDS = 60
 """One kernel takes a second or two; some configs make IREE unroll for hours."""

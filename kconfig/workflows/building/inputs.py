@@ -114,7 +114,10 @@ class Route:
 
     @property
     def has_configs(self) -> bool:
-        return any(each.group.is_configured for each in self._kernels)
+        """A pin counts, which IREE would drop."""
+        return any(
+            k.group.is_configured or "kconfig.pin" in k.root.attributes for k in self._kernels
+        )
 
     @property
     def has_schedules(self) -> bool:

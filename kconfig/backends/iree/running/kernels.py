@@ -38,7 +38,7 @@ from kconfig.ir.ops import function_name, op_name
 from kconfig.ir.reader import read
 from kconfig.ir.running.computation import Binding, bind
 from kconfig.ir.source import Source
-from kconfig.kernel.computation import CannotRunError
+from kconfig.kernel.computation import CannotRunError, Computation
 from kconfig.kernel.coverage import reaches_all_of
 from kconfig.schedule.arrays import Array
 from kconfig.schedule.structure import StructureError
@@ -192,7 +192,7 @@ class _Model:
     def __init__(self, lifted: LiftedKernel, interface: Interface, source: Parsed) -> None:
         """Raises `CannotRunError`."""
         self._op, binding = op_name(lifted.root), bind(lifted)
-        self.computation = computation = binding.computation
+        self.computation = computation = _named_by_role(binding.computation)
         numbers = *computation.inputs, *computation.outputs
         self._values = {n: _twin(binding, n, lifted, interface.function) for n in numbers}
         self._in_memory = [n for n in computation.inputs if interface.is_in_memory(self._values[n])]
@@ -313,6 +313,15 @@ class _Executor:
         ):
             done = replace(done, sample=_sample_if_slow(job, limit))
         return replace(done, inputs=inputs)
+
+
+def _named_by_role(computation: Computation) -> Computation:
+    """IREE's own names for a dispatch's values tell the user nothing."""
+    tensors = list(computation.tensors)
+    for role, numbers in (("input", computation.inputs), ("output", computation.outputs)):
+        for place, number in enumerate(numbers):
+            tensors[number] = replace(tensors[number], name=f"{role}{place}")
+    return replace(computation, tensors=tuple(tensors))
 
 
 def _sample_if_slow(job: Job, seconds: float) -> Sample | None:
