@@ -20,10 +20,10 @@ _POOR_CODE = 1.25
 _FAULT = 4.0
 """For scratch memory and narrow loads. A tile without must win, even if it rereads its inputs."""
 _FULL_REGISTERS = 0.9
-"""Of a thread's budget. Past it, AMD's assembly shows spills where two sides of the tile are no
-powers of two. The measured tiles that are powers of two run fast up to the budget."""
-_FULL_IN_ATTENTION, _FULL_WITH_MASKED_KEYS = 0.75, 0.55
-"""The same in attention, where AMD's assembly has 1.35 and up to 1.7 times the count."""
+"""Of a thread's budget. Past it, tiles spill if two sides are no powers of two, and at the budget
+if one is. The measured tiles that are powers of two run fast up to the budget."""
+_FULL_IN_ATTENTION, _FULL_IF_MASKED = 0.75, 0.55
+"""The same in attention, where AMD's assembly has 1.35 times the count, or with masks 1.7."""
 _MOST_LOADS = 24
 """Of a thread in a step. Gathering 64 elements takes 240 registers, and LLVM ten seconds."""
 _RESULTS_AT_ONCE, _MASKED_RESULTS_AT_ONCE = 64, 16
@@ -47,7 +47,8 @@ def matrix_penalties(plan: LaunchPlan) -> dict[str, Floats]:
     is_new = (is_masked | (plan.kernel.kind is Kind.CONVOLUTION)) & (not tiling.loops_over_edges)
     is_large = region_elements(nest.outputs[0], tiling.tile) > _LARGEST_MASKED_TILE
     odd_sides = total(_is_no_power_of_two(size) * 1 for size in tiling.tile)
-    is_full = (use.expected > _FULL_REGISTERS * use.budget) & (odd_sides > 1)
+    may_be_odd = where(use.expected < use.budget, 1, 0)
+    is_full = (use.expected > _FULL_REGISTERS * use.budget) & (odd_sides > may_be_odd)
     loads, rereads = total(each.loads for each in plan.copies), _shared_loads(plan)
     return {
         "a pipeline that was not timed on such ops": _UNTIMED**is_new,
@@ -66,8 +67,7 @@ def matrix_penalties(plan: LaunchPlan) -> dict[str, Floats]:
 def attention_penalties(plan: LaunchPlan) -> dict[str, Floats]:
     tiling, use = plan.tiling, plan.register_use
     is_masked = any_of(map(tiling.needs_mask, tiling.nest.reduction_loops))
-    most = np.where(is_masked, _FULL_WITH_MASKED_KEYS, _FULL_IN_ATTENTION) * use.budget
-    is_full = use.expected > most
+    is_full = use.expected / use.budget > np.where(is_masked, _FULL_IF_MASKED, _FULL_IN_ATTENTION)
     return {"nearly full registers": _FAULT ** (is_full & plan.target.family.has_assembly)}
 
 
