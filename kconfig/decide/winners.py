@@ -15,6 +15,7 @@ from kconfig.search.tuning.keys import device_key, kernel_key
 from kconfig.search.tuning.trials import Candidate, Trials
 from kconfig.standalone.records import History, Key, RecordError, read_record
 from kconfig.targets.target import Target
+from kconfig.words import counted
 
 _FAR = 4
 """A winner at a quarter of the size, or at four times it, says little."""
@@ -116,7 +117,7 @@ class RecordedWinners(Winners):
         applied, total = self._applied.total(), self._applied.total() + self._missed.total()
         head = f"nothing in {self._path} applied"
         if applied:
-            head = f"{self._path} decided {applied} of {total} kernel{'s' * (total > 1)}"
+            head = f"{self._path} decided {applied} of {counted(total, 'kernel')}"
             head += f" ({'; '.join(self._applied)})"
         reasons = [f"for {count}, {why}" for why, count in self._missed.most_common()]
         if total == 1:

@@ -43,7 +43,7 @@ def mentions(text: str) -> Iterator[Mention]:
     for match in _ENTRY.finditer(text):
         _, key, kind = match.groups()
         if kind:
-            yield Mention(key, "gpu_" * (kind == "pipeline_options") + kind)
+            yield Mention(key, "gpu_pipeline_options" if kind == "pipeline_options" else kind)
         elif key and _IS_SCHEDULE.match(text, match.end()):
             yield Mention(key, OUR_KEYS[0])
         elif key and ((meant := _resembled(key)) or key.startswith("kconfig.")):

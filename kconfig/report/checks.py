@@ -74,8 +74,10 @@ class CheckReport:
     def summary(self) -> str:
         n = self.counts()
         found = [counted(n["errors"], "error"), counted(n["warnings"], "warning")]
-        found += [f"{n['fixed']} fixed"] * bool(n["fixed"])
-        found += [f"{n['executed']} executed and right"] * bool(n["executed"])
+        if n["fixed"]:
+            found.append(f"{n['fixed']} fixed")
+        if n["executed"]:
+            found.append(f"{n['executed']} executed and right")
         checked = f"{counted(n['configs'], 'config')} in {counted(n['files'], 'file')}"
         return f"checked {checked}: {', '.join(found)}"
 

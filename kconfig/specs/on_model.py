@@ -153,7 +153,7 @@ class _Application:
         op, function = ops[0], self.ops[ops[0]][0].group.function
         text = op_name(op) + (f" in {symbol(name_of(function))}" if function else "")
         text += f" ({self.name}:{line})" if (line := self.model.line_of(op)) else ""
-        return text + f" and {len(ops) - 1} more" * (len(ops) > 1)
+        return f"{text} and {len(ops) - 1} more" if len(ops) > 1 else text
 
 
 def _might_match_once_rewritten(entry: Entry, op: Payload) -> bool:

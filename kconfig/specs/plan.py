@@ -122,7 +122,7 @@ def _common_config(state: ModuleState, members: list[_Member]) -> _Config | None
     for member in members:
         if unfit:
             other = f"its entry would also match the op in {unfit[0].place}, and "
-            _warn(state, member.lifted, other * (member is not unfit[0]) + unfit[1])
+            _warn(state, member.lifted, unfit[1] if member is unfit[0] else other + unfit[1])
         elif not config:
             _warn(state, member.lifted, "no config on the root op alone suits each op of its shape")
         elif member in kept and member.config != config:

@@ -90,7 +90,7 @@ def check_file(path: str, target: Target | None, request: CheckRequest) -> Check
     checked = _check(source, target, request)
     if checked.source.text != source.text:
         with Path(path).open("rb") as file:
-            mark = codecs.BOM_UTF8 * (file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
+            mark = codecs.BOM_UTF8 if file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8 else b""
         return replace(checked, content=[mark, *source.encoded(checked.source.text)])
     return checked
 

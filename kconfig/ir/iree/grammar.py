@@ -155,8 +155,9 @@ class _Parser:
             raise _MismatchError(f"what follows {self._inside[-1]} has the form of {twin}")
         needed, *optional = (part.split() for part in form.split("|"))
         for part in (needed, *optional):
-            for item in part if part is needed or self._next == part[0] else ():
-                self._read(item)
+            if part is needed or self._next == part[0]:
+                for item in part:
+                    self._read(item)
 
     def _struct(self, kinds: dict[str, str]) -> None:
         more = self._next != ">"

@@ -35,6 +35,11 @@ def cross(first: Sequence[Array], second: Sequence[Array]) -> tuple[Array, ...]:
     )
 
 
+def threads_and_shares(pairs: Sequence[Array]) -> tuple[list[Array], list[Array]]:
+    """Of columns that come in pairs for each loop: its threads, and each thread's share."""
+    return list(pairs[::2]), list(pairs[1::2])
+
+
 def powers_of_two(limit: int) -> list[int]:
     return [1 << exponent for exponent in range(max(limit, 1).bit_length())]
 

@@ -22,6 +22,7 @@ from kconfig.strategies.common.options import (
     keep,
     per_loop,
     powers_of_two,
+    threads_and_shares,
 )
 from kconfig.targets.target import Target
 
@@ -89,7 +90,8 @@ def thread_tiles(
             shares = (*shares, _share_that_fits_the_grid(nest, target))
         if loop == stepped:
             shares = (*_STEP_SHARES, _even_step(nest.extents[loop] or 1))
-            shares += _KEY_SHARES * (for_shader and nest.form is Form.ATTENTION)
+            if for_shader and nest.form is Form.ATTENTION:
+                shares += _KEY_SHARES
         threads = counts if loop != stepped or shares_reduction else [1]
         options = _loop_options(nest, loop, threads, shares, pins.get(loop))
         extent = nest.extents[loop]
@@ -98,24 +100,25 @@ def thread_tiles(
             options = _steps_within(extent, threads, shares, keeps_counts=bool(pinned_threads))
         columns = cross(columns, options)
         most = limit if pinned_threads or loop not in spread else min(limit, _MOST_THREADS)
-        fits = np.prod(columns[1::2], axis=0) <= most
+        workers, held = threads_and_shares(columns[1:])
+        fits, results = np.prod(workers, axis=0) <= most, np.prod(held, axis=0)
         if for_shader and loop != stepped and place and not pins:
             # A single long share may be what fits the grid.
-            results = np.prod(columns[2::2], axis=0)
             fits &= (results <= max(_most_results(target), max(_SHARES) ** 2)) | (columns[-1] == 1)
         if streams and place and not pins:
             # A single long share may be what fits the grid.
-            fits &= (np.prod(columns[2::2], axis=0) <= _MOST_STREAMED) | (columns[-1] == 1)
+            fits &= (results <= _MOST_STREAMED) | (columns[-1] == 1)
         columns = keep(fits, *columns)
-    total = np.prod([columns[0], *columns[1::2]], axis=0)
+    total = np.prod([columns[0], *threads_and_shares(columns[1:])[0]], axis=0)
     # Less than a subgroup is worth trying for a tiny op or chunk, and one thread as a last resort.
     enough = min(pinned_threads or hardware_lanes(target.subgroup_size), int(total.max()))
     if streams and shares_reduction and not pinned_threads:  # An odd count may not suit lanes.
         enough = max(powers_of_two(enough))
     _, *kept = keep((total >= enough) | (total == 1) | kernel.requests.splits, *columns)
-    threads_by_loop: dict[int, Ints] = dict(zip(loops, kept[::2], strict=True))
+    workers, held = threads_and_shares(kept)
+    threads_by_loop: dict[int, Ints] = dict(zip(loops, workers, strict=True))
     share_by_loop: dict[int, Ints] = {**_whole_loops(nest), **pins}
-    share_by_loop |= zip(loops, kept[1::2], strict=True)
+    share_by_loop |= zip(loops, held, strict=True)
     largest = [*_inputs_by_size(nest), *nest.outputs][0].element
     return ThreadTiles(
         per_loop(nest.rank, threads_by_loop, 1),
@@ -154,7 +157,7 @@ def _outer_reduction_loop(nest: LoopNest, stepped: int | None, target: Target) -
     """The next one, if the stepped loop alone is too short for a workgroup."""
     others = [d for d in nest.reduction_loops if d != stepped and (nest.extents[d] or 1) > 1]
     is_short = stepped is not None and nest.planned_extents[stepped] < target.max_threads
-    return others[-1:] * is_short
+    return others[-1:] if is_short else []
 
 
 def _most_results(target: Target) -> int:

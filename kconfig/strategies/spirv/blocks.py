@@ -8,7 +8,7 @@ import numpy as np
 from kconfig.kernel.kernel import Kernel
 from kconfig.kernel.nest import LoopNest
 from kconfig.kernel.roles import matmul_of, window_loops
-from kconfig.schedule.arrays import Array, Ints, Sizes
+from kconfig.schedule.arrays import Array, Ints, Sizes, product
 from kconfig.schedule.registers import hardware_lanes
 from kconfig.strategies.common.options import (
     combinations,
@@ -17,6 +17,7 @@ from kconfig.strategies.common.options import (
     keep,
     per_loop,
     powers_of_two,
+    threads_and_shares,
 )
 from kconfig.strategies.spirv.coverage import is_vectorizable
 from kconfig.targets.target import Target
@@ -70,15 +71,16 @@ def _batch(
         longest = widest if is_product or (loop == spread[-1] and not kernel.row_passes) else 1
         options = _options(nest.extents[loop], counts, longest, pins[loop] if pins else 0, limit)
         columns = cross(columns, options)
-        fits = np.prod(columns[1::2], axis=0) <= limit
-        columns = keep(fits & (np.prod(columns[2::2], axis=0) <= most_results), *columns)
-    threads = np.prod([columns[0], *columns[1::2]], axis=0)
+        threads, shares = threads_and_shares(columns[1:])
+        columns = keep((product(threads) <= limit) & (product(shares) <= most_results), *columns)
+    total = np.prod([columns[0], *threads_and_shares(columns[1:])[0]], axis=0)
     # Less than a subgroup is worth trying only for a tiny op.
-    enough = min(pinned or hardware_lanes(target.subgroup_size), int(threads.max(initial=1)))
+    enough = min(pinned or hardware_lanes(target.subgroup_size), int(total.max(initial=1)))
     stepped, steps = _steps(kernel)
-    one, *columns_kept, step = cross(keep(threads >= enough, *columns), combinations(steps))
-    count: dict[int, Ints] = dict(zip(spread, columns_kept[::2], strict=True))
-    share: dict[int, Ints] = dict(zip(spread, columns_kept[1::2], strict=True))
+    one, *columns_kept, step = cross(keep(total >= enough, *columns), combinations(steps))
+    threads, shares = threads_and_shares(columns_kept)
+    count: dict[int, Ints] = dict(zip(spread, threads, strict=True))
+    share: dict[int, Ints] = dict(zip(spread, shares, strict=True))
     tiles: dict[int, Ints] = dict.fromkeys(nest.parallel_loops, 1)
     tiles |= {loop: count[loop] * share[loop] for loop in spread}
     reduction: dict[int, Ints] = {d: step if d == stepped else 1 for d in nest.reduction_loops}

@@ -203,8 +203,8 @@ def canonical(maps: Iterable[Iterable[Index]]) -> Maps:
 
 def map_text(indices: Iterable[Index]) -> str:
     def text(index: Index) -> str:
-        terms = [f"d{loop}" + f" * {factor}" * (factor != 1) for loop, factor in index.terms]
-        return " + ".join(terms + [str(index.offset)] * bool(index.offset or not terms))
+        terms = [f"d{loop}" if n == 1 else f"d{loop} * {n}" for loop, n in index.terms]
+        return " + ".join([*terms, str(index.offset)] if index.offset or not terms else terms)
 
     return f"({', '.join(map(text, indices))})"
 

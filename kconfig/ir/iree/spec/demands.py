@@ -52,5 +52,5 @@ def finer_conditions(op: Payload) -> tuple[asks.Condition, ...]:
     """What a config may rely on besides: signed integers, and an accumulator that is filled."""
     initial = len(op.nest.inputs)
     is_filled = len(op.nest.outputs) == 1 and op.producers[initial] == FILL
-    signed = [asks.HasBody(_SIGNED_PRODUCT)] * (op.nest.body == _SIGNED_PRODUCT)
-    return (*signed, *[asks.ProducedBy(initial, (FILL,))] * is_filled)
+    signed = (asks.HasBody(_SIGNED_PRODUCT),) if op.nest.body == _SIGNED_PRODUCT else ()
+    return (*signed, asks.ProducedBy(initial, (FILL,))) if is_filled else signed

@@ -117,7 +117,7 @@ def _condition(condition: asks.Condition, nest: LoopNest) -> Iterator[str]:
             yield indent(_maps_text(nest), "    ")
             yield f"    : {_OP} -> {_SIZES}"
         case asks.HasSizes(_, role, wanted):
-            remark = "  // The negative size stands for `?`." * (asks.DYNAMIC_SIZE in wanted)
+            remark = "  // The negative size stands for `?`." if asks.DYNAMIC_SIZE in wanted else ""
             yield f"transform.iree.match.dims_equal %{role}, {list(wanted)} : {_SIZES}{remark}"
         case asks.HasBody():
             yield "// Matrix intrinsics would take unsigned integers for signed ones."
