@@ -65,9 +65,11 @@ def check_padded_inputs(plan: LaunchPlan, strategy: TileAndFuse) -> Iterator[Ver
     tiling, nest = plan.tiling, plan.tiling.nest
     if dynamic := [loop for loop in nest.parallel_loops if nest.extents[loop] is None]:
         yield defect_if("padded-dynamic-image", strategy.implicit_gemm, loop=dynamic[0])
+    windows = window_loops(nest)
+    for loop in windows:
+        yield defect_if("ragged-window-step", tiling.needs_mask(loop), loop=loop)
     if strategy.intrinsic:
         return
-    windows = window_loops(nest)
     # Pooling with several rows of its window in a step is not vectorised, and needs no buffer.
     is_pooling = len(windows) == 2 and windows == nest.reduction_loops
     is_scalar = is_pooling and in_iree(plan.kernel).starts_from_zero and tiling.tile[windows[0]] > 1
