@@ -22,11 +22,11 @@ def why_unmodelled(kernel: Kernel) -> str | None:
 
 def why_no_candidates(kernel: Kernel) -> str | None:
     """Why kconfig chooses no config, though it may judge one."""
-    root, operands = kernel.root, [o for op in (kernel.root, *kernel.fused) for o in op.operands]
+    root, results = kernel.root, [o for op in (kernel.root, *kernel.fused) for o in op.outputs]
     if why := why_unmodelled(kernel):
         return why
-    if any(operand.element.is_below_a_byte for operand in operands):
-        return "kconfig has no model of how IREE's SPIR-V pipelines unpack elements below a byte"
+    if any(result.element.is_below_a_byte for result in results):
+        return "kconfig has no model of how IREE's SPIR-V pipelines store elements below a byte"
     if not root.rank:
         return "it has no loop to lay over threads"
     if has_producer(kernel):

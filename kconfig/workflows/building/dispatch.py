@@ -9,7 +9,7 @@ from math import prod
 from kconfig.backends.iree import bank_conflicts, read_back, row_ranges, vulkan_guards
 from kconfig.backends.iree.effort import Effort
 from kconfig.backends.iree.executables import Executable
-from kconfig.backends.iree.producers import without_producers
+from kconfig.backends.iree.plain_form import plain_form
 from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.split_reductions import is_unsafe_part
 from kconfig.backends.iree.toolchain import Compiled, Toolchain
@@ -138,7 +138,7 @@ class DispatchBuild:
         candidates = self._where_config_lasts(early, default)
         if self._target.is_spirv and not candidates.pick and not self._is_pinned:
             with suppress(CannotRunError):
-                folded = replace(early, text=without_producers(text))
+                folded = replace(early, text=plain_form(text))
                 if folded.pick:
                     candidates = early = folded
         if self._is_pinned:
