@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example test lint
+.PHONY: example quick test lint
 
 example: .venv/.base
 	$(BIN)/kconfig-opt --kernel-config --target mi300x examples/matmul.mlir
+
+quick: .venv/.dev
+	$(BIN)/pytest -n auto -m "not slow"
 
 test: .venv/.dev
 	$(BIN)/pytest -n auto

@@ -25,6 +25,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """What starts a compiler, a driver or a browser is no part of the quick tier."""
+    for item in items:
+        if {"need", "shared"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_build_cache(tmp_path_factory: pytest.TempPathFactory) -> None:
     """No test reads or fills the user's."""

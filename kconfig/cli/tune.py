@@ -106,9 +106,8 @@ def _tune(arguments: argparse.Namespace, files: Files) -> int:
         say(*map(model.source.render, said))
         if data:
             files.write([(arguments.bundle, data)])
-            say(
-                f"kconfig: on the machine with the GPU, run: python {os.path.basename(arguments.bundle)}"
-            )
+            name = os.path.basename(arguments.bundle)
+            say(f"kconfig: on the machine with the GPU, run: python {name}")
         return int(data is None)
     with progress_bar() as progress:
         answer = tune(model, target, request, say, progress)

@@ -13,7 +13,7 @@ from pathlib import Path
 _LEAST_BYTES = 4096
 """Shorter lists may be strides or permutations, which are read."""
 _BLOB = re.compile(
-    rb'"0x([0-9A-Fa-f]{%d,}+)"|dense<([]0-9A-Za-z[(), \t\r\n.+-]{%d,}+)>'
+    rb'"0x([0-9A-Fa-f]{%d})|dense<([]0-9A-Za-z[(), \t\r\n.+-]{%d,}+)>'
     % (_LEAST_BYTES, _LEAST_BYTES)
 )
 _MARK = re.compile(r"\0([0-9]++)\0")
@@ -25,8 +25,7 @@ def set_aside(data: bytes | mmap.mmap) -> tuple[bytes, tuple[memoryview, ...]]:
     parts: list[bytes] = []
     blobs: list[memoryview] = []
     done = 0
-    for blob in _BLOB.finditer(data):
-        start, end = blob.span(blob.lastindex or 0)
+    for start, end in _spans(data):
         parts += [data[done:start], b"\n" * _lines(data, start, end), b"\0%d\0" % len(blobs)]
         blobs.append(memoryview(data)[start:end])
         done = end
@@ -66,6 +65,19 @@ def hidden_columns(line: str, blobs: Sequence[memoryview]) -> int:
         len(bytes(blobs[int(mark[1])]).replace(b"\r", b"\n").rpartition(b"\n")[2]) - len(mark[0])
         for mark in _MARK.finditer(line)
     )
+
+
+def _spans(data: bytes | mmap.mmap) -> Iterator[tuple[int, int]]:
+    """Finding a string's end is ten times as fast as matching its digits."""
+    end = 0
+    while blob := _BLOB.search(data, end):
+        start, end = blob.span(blob.lastindex or 0)
+        if blob[1]:
+            quote = data.find(b'"', end)
+            if quote < 0 or any(data.find(each, end, quote) >= 0 for each in (b"\n", b"\\")):
+                continue
+            end = quote
+        yield start, end
 
 
 def _lines(data: bytes | mmap.mmap, start: int, end: int) -> int:

@@ -32,7 +32,7 @@ __all__ = ["MANIFEST", "fitting_device", "main", "run"]
 Tell = Callable[[str], None]
 _SOFTWARE = re.compile(r"llvmpipe|lavapipe|swiftshader", re.I)
 _PATIENCE_SECONDS = 120
-"""For a first launch, in which a driver may compile. Later ones get ten times the slowest so far."""
+"""For a first launch, in which a driver may compile. Later ones get ten times the slowest."""
 _FEWEST_ROUNDS, _MOST_ROUNDS = 5, 31
 _ROUNDS_SECONDS = 2
 """Once the fewest are done, more are added while they take less than this together."""
@@ -62,9 +62,7 @@ def main() -> list[Measured]:
     except (CannotRunError, RecordError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
-        say(
-            f"interrupted; {arguments.record} has all measurements, and the next run goes on from there"
-        )
+        say(f"interrupted; {arguments.record} has all measurements, and the next run goes on")
         sys.exit(_INTERRUPTED)
 
 
@@ -129,7 +127,7 @@ class _Session:
         self.histories = [known.setdefault(key, History()) for key in self._keys]
 
     def measure(self, end: float) -> None:
-        """First IREE's default and the untuned pick of all, and then the others, costliest first."""
+        """First IREE's default and the untuned pick of all, then the others, costliest first."""
         for is_first in (True, False):
             order = sorted(range(len(self._entries)), key=self._cost, reverse=True)
             for place, number in enumerate(order):

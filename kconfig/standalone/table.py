@@ -18,8 +18,8 @@ _HEADER: tuple[str, ...] = (
     "gain",
 )
 _LEGEND = (
-    "Times are medians for one launch, with the width of their middle half. The untuned pick is what "
-    "`kconfig build` keeps without a record, and the gain is the winner's over IREE's default."
+    "Times are medians for one launch, ± half the width of their middle half.\nThe untuned pick "
+    "is what `kconfig build` keeps without a record. The gain is the winner's over IREE's default."
 )
 
 

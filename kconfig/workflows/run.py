@@ -49,7 +49,7 @@ class Run:
             text = built.text
         else:
             if route.is_built and request.backend is None:
-                why = "the simulator checks kconfig's model of a config, not the code that build ships"
+                why = "the simulator checks kconfig's model of a config, not the built code"
                 yield Diagnostic(Level.NOTE, why)
             source = self._model.with_weights()
             schedules = ScheduleRun(source, self._target, request)

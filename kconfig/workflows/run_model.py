@@ -107,7 +107,7 @@ class ModelRun:
                 continue
             own, self.results[place] = self.results[place], array
             if not np.array_equal(own, array, equal_nan=array.dtype.kind in "fc"):
-                why = "than its dispatches give one by one, so a kernel or IREE's host code has a race"
+                why = "than its dispatches give one by one, so something has a race"
                 return Diagnostic(Level.ERROR, f"the module gives another result {place} {why}")
         return None
 
@@ -133,7 +133,8 @@ class ModelRun:
             and not self.first_wrong
             and _overflows(before, interface, tally)
         ):
-            fault = f"{name} is the first to make a NaN or an infinity from finite inputs, in launch {self._done}"
+            fault = f"{name} is the first to make a NaN or an infinity from finite inputs"
+            fault += f", in launch {self._done}"
             self._overflow = Diagnostic(Level.WARNING, fault, line=tally.built.executable.line)
         if fault and before and self._saves and not self.saved:
             self._save(tally, before, fault)

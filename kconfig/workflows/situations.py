@@ -9,7 +9,7 @@ __all__ = ["Sizes", "by_axis", "uniform"]
 
 
 def uniform(size: int) -> Sizes:
-    """For every dynamic size. One that the model does not allow becomes the nearest that it does."""
+    """For every dynamic size. What the model does not allow moves to the nearest that it does."""
     return Sizes(size, is_users=True)
 
 

@@ -156,7 +156,7 @@ def test_a_default_that_is_known_to_be_wrong_is_never_kept(monkeypatch):
     assert "IREE's default is known to be wrong" in built(text).dispatches[0].reason
     spoil_ours(monkeypatch, lambda text: text.replace("pipeline<", "pipeline<No"), always=True)
     (error,) = kconfig.build(text, target="mi300x", cache=False).diagnostics
-    assert "no sound build" in error.message and "known to be wrong" in error.notes[-1]
+    assert "no correct build" in error.message and "known to be wrong" in error.notes[-1]
 
 
 def test_a_written_config_is_verified_and_kept():
@@ -208,7 +208,10 @@ def test_softmax_and_a_blob_inside_a_dispatch():
     }
     {-# dialect_resources: {builtin: {blob: "0x040000000000803F000000400000404000008040"}} #-}
     """  # noqa: E501
-    assert [each.chosen for each in built(text).dispatches] == ["kconfig", "kconfig"]
+    first = built(text)
+    assert [each.chosen for each in first.dispatches] == ["kconfig", "kconfig"]
+    again = built(first.mlir)
+    assert "0000803F00000040" in again.mlir and again.dispatches[1].executed == "matches numpy"
 
 
 def test_a_long_reduction_with_few_results_is_split():

@@ -34,7 +34,8 @@ _KINDS: dict[str, tuple[str, _Change]] = {
         lambda threads: str(max(int(threads[0]) // 2, 1)),
     ),
     "a lost term": (  # A sum or a multiply-add gives back what it was to add to.
-        r"(?:llvm\.fadd |(?:llvm\.intr\.fm(?:a|uladd)\(|rocdl\.mfma\S* )%\w+, )%\w+, (%\w+).* (\S+)$",
+        r"(?:llvm\.fadd |(?:llvm\.intr\.fm(?:a|uladd)\(|rocdl\.mfma\S* )%\w+, )"
+        r"%\w+, (%\w+).* (\S+)$",
         lambda op: f"llvm.bitcast {op[1]} : {op[2]} to {op[2]}",
     ),
     "a wrong offset": (  # By 64 elements, which keeps an access aligned.

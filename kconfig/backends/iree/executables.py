@@ -42,7 +42,7 @@ class Executable:
     resources: str
     """The section with the `dense_resource` blobs that it uses, if there are any."""
     places: tuple[str, ...] = ()
-    """Those of its ops in the user's model, as MLIR prints them. That of its main op comes first."""
+    """Those of its ops in the user's model, as MLIR prints them. The main op's comes first."""
 
     @property
     def line(self) -> int | None:

@@ -74,6 +74,11 @@ class Flags:
         return any(re.search("dump-executable-(config|bench)", _name(f)) for f in self.given)
 
     @property
+    def watches_passes(self) -> bool:
+        """Whether one prints IR, or changes the executables once they are formed."""
+        return any(re.search("print-ir|substitute|preprocess-exec", _name(f)) for f in self.given)
+
+    @property
     def has_spec(self) -> bool:
         return self.without_spec() != self
 

@@ -13,7 +13,7 @@ from kconfig.ir.source import Source, encode
 from kconfig.ir.syntax.scanner import STRING
 from kconfig.kernel.computation import CannotRunError
 
-# Else the bindings look for a dialect's Python module at each op, which makes a walk 20 times slower.
+# Else the bindings look for a dialect's Python module at each op: a walk takes 20 times as long.
 _mlir.globals.dialect_search_modules = []
 
 _INLINE_BLOB = re.compile(r'dense<"0x\0(\d+)\0">')

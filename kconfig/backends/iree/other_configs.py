@@ -1,4 +1,4 @@
-"""Configs for a scatter, which the search has no model of. Executing them shows if they are right."""
+"""Configs for a scatter, which the search has no model of. Execution judges them."""
 
 import re
 

@@ -11,6 +11,8 @@ from kconfig.backends.iree.running.tensors import Place
 from kconfig.backends.iree.toolchain import Toolchain
 from kconfig.schedule.arrays import Array
 
+_ALLOCATION = f"stream.resource.alloc uninitialized : {RESOURCE}"
+
 
 def reproducer(
     configured: str,
@@ -25,7 +27,7 @@ def reproducer(
     for number, region in enumerate(regions):
         text.lines += [
             f"%size{number} = arith.constant {int(region.size)} : index",
-            f"%resource{number} = stream.resource.alloc uninitialized : {RESOURCE}{{%size{number}}}",
+            f"%resource{number} = {_ALLOCATION}{{%size{number}}}",
         ]
     places = [(int(op.attributes["binding"].value), before.place_of(op)) for op in before.subspans]
     for subspan, (binding, place) in zip(before.subspans, places, strict=True):
@@ -93,16 +95,18 @@ class _Function:
         literal = f'dense<"0x{data.tobytes().hex()}"> : vector<{len(data)}xi8>'
         self.lines += [
             f"%data{n} = util.buffer.constant : !util.buffer = {literal}",
-            f"%file{n} = stream.file.constant %data{n}[%index0 for {length}] : !util.buffer{{{length}}} -> !stream.file",
-            f"%read{n} = stream.file.read await(%now) => %file{n}[%start], {resource}[{at}], {length} : "
-            f"!stream.file -> {RESOURCE}{{{size}}} => !stream.timepoint",
+            f"%file{n} = stream.file.constant %data{n}[%index0 for {length}] : "
+            f"!util.buffer{{{length}}} -> !stream.file",
+            f"%read{n} = stream.file.read await(%now) => %file{n}[%start], "
+            f"{resource}[{at}], {length} : !stream.file -> {RESOURCE}{{{size}}} => !stream.timepoint",
         ]
         self.loads.append(f"%read{n}")
 
     def export(self, resource: str, size: str, offset: int, length: int, kind: str) -> None:
         n, part = len(self.lines), f"{RESOURCE}{{{self._index(length)}}}"
         self.lines += [
-            f"%part{n} = stream.resource.subview {resource}[{self._index(offset)}] : {RESOURCE}{{{size}}} -> {part}",
+            f"%part{n} = stream.resource.subview {resource}[{self._index(offset)}] : "
+            f"{RESOURCE}{{{size}}} -> {part}",
             f"%result{n} = stream.tensor.export %part{n} : {kind} in {part} -> !hal.buffer_view",
         ]
         self._results.append(f"%result{n}")
@@ -111,7 +115,7 @@ class _Function:
         n, size = len(self.lines), self._index(like.size)
         own = like.apart()
         own.write(values)
-        self.lines.append(f"%room{n} = stream.resource.alloc uninitialized : {RESOURCE}{{{size}}}")
+        self.lines.append(f"%room{n} = {_ALLOCATION}{{{size}}}")
         self.load(np.asarray(own.buffer.bytes), f"%room{n}", size, 0)
         self.lines.append(
             f"%full{n} = stream.timepoint.await {self.loads[-1]} => %room{n} : {RESOURCE}{{{size}}}"

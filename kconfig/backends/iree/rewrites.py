@@ -147,7 +147,7 @@ def _reduces(op: Any) -> bool:
 
 
 def _ops_at(module: Any, places: Set[str], with_equal_ones: bool = True) -> list[Any]:
-    """Equal dispatches of other layers are one executable, which has only the first one's places."""
+    """Equal dispatches of other layers are one executable, with only the first one's places."""
     functions = all_named(module, "util.func", "util.initializer")
     ops = [op for each in functions for op in walk(each) if _computes(op)]
     placed = [op for op in ops if any(not places.isdisjoint(_places(inner)) for inner in walk(op))]

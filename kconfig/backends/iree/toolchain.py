@@ -35,7 +35,10 @@ Input = Path | Iterable[bytes | memoryview]
 """A file, or its pieces."""
 TRANSLATED = "executable-targets"
 _INPUT = "/dev/stdin"
-"""A module holds its input's name, which must not change from build to build. IREE maps this file."""
+"""A module holds its input's name, which must not change from build to build."""
+_LOCATIONS = "--mlir-print-debuginfo"
+_FORMING_PASS = "iree-hal-prune-executables"
+"""The last before the stage `executable-sources`."""
 _TRANSLATION_PASS = "iree-hal-translate-all-executables"
 _CPU_FLAGS = (
     "--iree-hal-target-device=local",
@@ -166,11 +169,22 @@ class Toolchain:
     def lower(self, model: Input, stage: str, start: str | None = None) -> Source:
         """The model's text at `stage`, with locations. Raises `RefusedError`."""
         flags = [*self.flags.for_module, f"--compile-from={start}"] if start else self.flags.given
-        return self._printed([self._compiler, *flags, f"--compile-to={stage}"], model)
+        command = [self._compiler, *flags, f"--compile-to={stage}", _LOCATIONS]
+        if stage != IreeStage.SOURCES or self.flags.watches_passes:
+            return _source_of(self._output(command, model, name=MODEL_FILE))
+        # The compiler holds its text twice over in memory, but streams what it prints after a pass.
+        with _folder() as folder:
+            command += [f"--mlir-print-ir-after={_FORMING_PASS}", "--emit-mlir-bytecode"]
+            self._output([*command, f"--mlir-print-ir-tree-dir={folder}"], model, name=MODEL_FILE)
+            texts = [weights.mapped(path) for path in folder.glob("*/*.mlir")]
+        if len(texts) != 1 or not texts[0][-1:].isspace():
+            raise CannotRunError("IREE has not printed the model; is the disk full?")
+        return _without_aliases(_source_of(texts[0]))
 
     def reprint(self, model: Input) -> Source:
         """A model as IREE prints it, with locations. Raises `RefusedError`."""
-        return self._printed([find_tool("iree-opt")], model, "--mlir-print-local-scope")
+        printed = self._output([find_tool("iree-opt"), _LOCATIONS], model, name=MODEL_FILE)
+        return _without_aliases(_source_of(printed))
 
     def link(self, translated: Input) -> bytes | mmap:
         """The module, of a model whose executables are translated. Raises `RefusedError`."""
@@ -178,7 +192,7 @@ class Toolchain:
         return self._output([self._compiler, *flags], translated)
 
     def harness(self, text: str, *, for_cpu: bool = False) -> bytes:
-        """A small module round one executable: translated, or for the CPU. Raises `RefusedError`."""
+        """A small module round one executable: translated, or for the CPU. May be refused."""
         flags = _CPU_FLAGS if for_cpu else (*self.flags.for_kernels, f"--compile-from={TRANSLATED}")
 
         def make() -> bytes:
@@ -280,12 +294,6 @@ class Toolchain:
             self.cache.put(key, value := make())
         return value
 
-    def _printed(self, command: Sequence[str], model: Input, *scope: str) -> Source:
-        command = [*command, "--mlir-print-debuginfo", *scope]
-        data, blobs = weights.set_aside(self._output(command, model, name=MODEL_FILE))
-        text = data.decode(errors="surrogateescape").replace(f'"{_INPUT}"', f'"{MODEL_FILE}"')
-        return Source(MODEL_FILE, text, blobs)
-
     def _output(
         self,
         command: Sequence[str],
@@ -319,6 +327,19 @@ def _folder() -> Iterator[Path]:
         raise
     except OSError as error:
         raise CannotRunError(f"cannot work in {tempfile.gettempdir()}: {error}") from None
+
+
+def _source_of(printed: bytes | mmap) -> Source:
+    data, blobs = weights.set_aside(printed)
+    text = data.decode(errors="surrogateescape").replace(f'"{_INPUT}"', f'"{MODEL_FILE}"')
+    return Source(MODEL_FILE, text, blobs)
+
+
+def _without_aliases(source: Source) -> Source:
+    """As `iree-compile` prints its output. The flag for that would drop the weights."""
+    from kconfig.backends.iree.mlir import Parsed  # It needs IREE.
+
+    return Parsed(source).printed()
 
 
 def _written(path: Path, pieces: Iterable[bytes | memoryview]) -> Path:

@@ -48,7 +48,8 @@ class Comparison:
     def __str__(self) -> str:
         if self.ok:
             return f"within the bound, largest error {self.max_error:.2g}"
-        return f"{self.wrong} of {self.elements} elements differ from {self.reference}: {self.first_wrong}"
+        count = f"{self.wrong} of {self.elements}"
+        return f"{count} elements differ from {self.reference}: {self.first_wrong}"
 
 
 class Expected:

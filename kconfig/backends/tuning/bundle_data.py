@@ -15,7 +15,7 @@ from kconfig.schedule.arrays import Array
 from kconfig.standalone.checking import ordered
 
 _PERIOD_BYTES = 8 * 2039
-"""A large input repeats so much, which keeps a bundle small. No tile has a multiple of the prime."""
+"""A large input repeats so much, which keeps a bundle small. No tile has this prime factor."""
 _MOST_INTEGER_BYTES = 2**20
 """Up to this, integers are kept whole, as they may be indices that must differ."""
 _SAMPLES = 4096

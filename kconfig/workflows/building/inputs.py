@@ -134,7 +134,7 @@ class Route:
         return [each for each in said if each.rule is not UNSAFE_DEFAULT]
 
     def excerpts(self) -> list[tuple[Model, int | None]]:
-        """A function that is written as a dispatch is no model. Each kernel makes one, with its line."""
+        """A function in a dispatch's form is no model. Each kernel makes one, with its line."""
         outcomes = self.verified.outcomes if self.verified else ()
         bare = (
             o

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from kconfig.backends.data.inputs import DEFAULT_SIZE
 from kconfig.backends.iree.executables import Executable
@@ -12,10 +13,24 @@ from kconfig.backends.iree.sizes import Sizes
 from kconfig.ir.diagnostics import Diagnostic, Level
 from kconfig.ir.source import Source
 from kconfig.kernel.computation import CannotRunError
-from kconfig.workflows.building.dispatch import Launches
 from kconfig.workflows.building.results import BuildError
 
 _MADE_UP = DEFAULT_SIZE, 1
+
+
+@dataclass(frozen=True)
+class Launches:
+    """Of one executable."""
+
+    places: int
+    served: Sequence[Launch]
+    """At the user's sizes."""
+    made_up: Sequence[Launch]
+    """At an unaligned size, and at the least."""
+
+    @property
+    def all(self) -> list[Launch]:
+        return list({each.workload: each for each in (*self.served, *self.made_up)}.values())
 
 
 def surveys_of(formed: Source, situations: Sequence[Sizes]) -> list[Survey]:
@@ -42,7 +57,7 @@ def launches_of(executable: Executable, surveys: Sequence[Survey], places: int) 
 
 
 def _outer(launches: Iterable[Launch]) -> list[Launch]:
-    """Equal dispatches may be launched with other sizes. The largest and the least stand for all."""
+    """Equal dispatches may be launched with other sizes. The extremes stand for all."""
     by_export: dict[str, list[Launch]] = {}
     for launch in sorted(launches, key=lambda each: each.workload, reverse=True):
         by_export.setdefault(launch.export, []).append(launch)

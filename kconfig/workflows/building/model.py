@@ -25,10 +25,16 @@ from kconfig.schedule.rules import UNSAFE_DEFAULT
 from kconfig.targets.target import Target, TargetError
 from kconfig.workflows.building import notes
 from kconfig.workflows.building.arguments import arguments_for
-from kconfig.workflows.building.dispatch import DispatchBuild, Setting
+from kconfig.workflows.building.bench import Setting
+from kconfig.workflows.building.dispatch import DispatchBuild
 from kconfig.workflows.building.inputs import Model, as_built
 from kconfig.workflows.building.launches import launches_of, surveys_of
-from kconfig.workflows.building.results import BuildError, BuiltExecutable, BuiltModel, UnsoundError
+from kconfig.workflows.building.results import (
+    BuildError,
+    BuiltExecutable,
+    BuiltModel,
+    NoKernelError,
+)
 from kconfig.workflows.building.rewrites import Rewrites
 from kconfig.workflows.configure import Answer, process
 from kconfig.workflows.errors import UsageError
@@ -234,18 +240,18 @@ class _Build:
                 futures = [threads.submit(each.run) for each in builds]
                 self._tell("building dispatches", 0, len(builds))
                 for done, future in enumerate(as_completed(futures), 1):
-                    with suppress(UnsoundError):  # One more round mends them all.
+                    with suppress(NoKernelError):  # One more round mends them all.
                         future.result()
                     self._tell("building dispatches", done, len(builds))
             except BaseException:
                 with self._toolchain.processes.stopped(), setting.workers.stopped():
                     threads.shutdown(cancel_futures=True)
                 raise
-        if unsound := [e for f in futures if isinstance(e := f.exception(), UnsoundError)]:
-            if pinned := [each for each in unsound if not each.executables]:
+        if failed := [e for f in futures if isinstance(e := f.exception(), NoKernelError)]:
+            if pinned := [each for each in failed if not each.executables]:
                 raise pinned[0]
-            said = (diagnostic for each in unsound for diagnostic in each.diagnostics)
-            raise UnsoundError([each.executables[0] for each in unsound], *said)
+            said = (diagnostic for each in failed for diagnostic in each.diagnostics)
+            raise NoKernelError([each.executables[0] for each in failed], *said)
         return [future.result() for future in futures]
 
     def _linked(self, built: BuiltModel) -> BuiltModel:

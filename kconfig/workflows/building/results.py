@@ -144,8 +144,8 @@ class BuildError(Exception):
         self.diagnostics = diagnostics
 
 
-class UnsoundError(BuildError):
-    """Some dispatches have no sound build, but their ops may have one each."""
+class NoKernelError(BuildError):
+    """Some dispatches have no correct build, but their ops may have one each."""
 
     def __init__(self, executables: list[Executable], *diagnostics: Diagnostic) -> None:
         super().__init__(*diagnostics)

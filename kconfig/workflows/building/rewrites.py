@@ -22,7 +22,7 @@ from kconfig.words import counted, some_of
 from kconfig.workflows.building.candidates import Candidates
 from kconfig.workflows.building.dispatch import is_set_by_spec
 from kconfig.workflows.building.inputs import Model
-from kconfig.workflows.building.results import BuildError, BuiltModel, UnsoundError
+from kconfig.workflows.building.results import BuildError, BuiltModel, NoKernelError
 from kconfig.workflows.configure import process
 
 _LONG_SIZE = re.compile(r"[<x][0-9]{4,}x")
@@ -64,7 +64,7 @@ class Rewrites:
                 self.refuse_crowded(formed)
                 built = self._with_splits(formed) or self.finish(self._by_images(formed))
                 break
-            except UnsoundError as error:
+            except NoKernelError as error:
                 if not error.executables or not all(map(self._take_further, error.executables)):
                     raise
                 unfused += [each.name for each in error.executables if not self._surplus(each)]
@@ -74,7 +74,9 @@ class Rewrites:
                     raise error from None
         if unfused:
             names = some_of(list(dict.fromkeys(unfused)))
-            self.notes.append(f"the ops of {names} run apart, as they have no sound build together")
+            self.notes.append(
+                f"the ops of {names} run apart, as they have no correct build together"
+            )
         if self._packed:
             self.notes.append(
                 f"some tensors are copied or some ops run apart, as IREE's runtime takes only "
@@ -132,7 +134,7 @@ class Rewrites:
 
     def refuse_crowded(self, formed: Source) -> None:
         if crowded := [each for each in cut_out(formed)[1] if self._surplus(each)]:
-            raise UnsoundError(crowded, too_many_bindings(crowded[0]))
+            raise NoKernelError(crowded, too_many_bindings(crowded[0]))
 
     def _take_further(self, executable: Executable) -> bool:
         """False if nothing is left to try."""

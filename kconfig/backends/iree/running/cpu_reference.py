@@ -30,7 +30,9 @@ _CONFIG_KEYS = "compilation_info", "lowering_config", "translation_info", "iree_
 _FOR_GPUS = {
     r", #iree_encoding\.layout<\[.*?>\]>": "",
     r", #iree_encoding\.encoding<.*?\]>(?=>)": "",
-    r"iree_encoding\.(?:un)?set_encoding (%[\w#]+)[^:]*: (\S+) -> ([^\s{]+).*": r"tensor.cast \1 : \2 to \3",
+    r"iree_encoding\.(?:un)?set_encoding (%[\w#]+)[^:]*: (\S+) -> ([^\s{]+).*": (
+        r"tensor.cast \1 : \2 to \3"
+    ),
     r"#amdgpu\.address_space<fat_raw_buffer>": "#hal.descriptor_type<storage_buffer>",
     r"amdgpu\.fat_raw_buffer_cast (%[\w#]+)[^:]*: (.*) to .*": r"memref.cast \1 : \2 to \2",
 }

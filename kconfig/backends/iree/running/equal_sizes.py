@@ -19,9 +19,9 @@ def equal_sizes(function: Any) -> Iterator[tuple[Any, Any]]:
         first: dict[int, Any] = {}
         for operand, stated in zip(op.operands, _indexing_maps(op), strict=False):
             for axis, term in enumerate(stated.value.results):
-                if isinstance(term, ir.AffineDimExpr) and (size := _size(operand, axis)):
-                    if first.setdefault(term.position, size) != size:
-                        yield first[term.position], size
+                size = _size(operand, axis) if isinstance(term, ir.AffineDimExpr) else None
+                if size and first.setdefault(term.position, size) != size:
+                    yield first[term.position], size
 
 
 def _indexing_maps(op: Any) -> Any:

@@ -31,7 +31,7 @@ _SAME_ELEMENTS = frozenset(
 """The last two turn the bytes that hold an i1 into it, and back."""
 _SLICES = "iree_tensor_ext.dispatch.tensor.load", "tensor.extract_slice", "memref.subview"
 _ALIGNMENT_BYTES = 256
-"""A made-up buffer starts at a multiple of this in its binding, so that sectors fall as on a GPU."""
+"""A made-up buffer starts at a multiple of this in its binding, so sectors fall as on a GPU."""
 _READ_ONLY = 1
 """The bit in a subspan's flags."""
 _MOST_BYTES = 2**32

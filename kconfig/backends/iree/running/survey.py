@@ -42,7 +42,7 @@ class Survey:
     inputs: dict[tuple[str, int], Any] = field(default_factory=dict)
     """By function and number, the type of each tensor that is passed."""
     results: dict[str, list[Any]] = field(default_factory=dict)
-    """By function, the type and shape of each tensor that it returns; None where it is another's."""
+    """By function, each returned tensor's type and shape; None for any other result."""
     constant_bytes: int = 0
     """Of the weights that its commands bind."""
     misfit: str | None = None
