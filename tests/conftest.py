@@ -27,6 +27,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
     """What starts a compiler, a driver or a browser is no part of the quick tier."""
+    items.sort(key=lambda item: "tutorial" not in item.name)  # The longest test must not come last.
     for item in items:
         if {"need", "shared"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)

@@ -74,7 +74,10 @@ def run(arguments: argparse.Namespace, files: Files) -> int:
     elif report.is_wrongly_empty:
         fail(NO_CONFIGS)
     (show if arguments.format == "text" else say)(report.summary())
-    return int(report.counts()["errors"] > 0)
+    has_errors, has_configs = report.counts()["errors"] > 0, any(f.configs for f in checked)
+    if arguments.execute and has_configs and not (has_errors or any(f.executed for f in checked)):
+        return fail("--execute was given, but no kernel was executed")
+    return int(has_errors)
 
 
 def _slim(file: "CheckedFile") -> "CheckedFile":

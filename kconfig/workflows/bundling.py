@@ -43,6 +43,8 @@ _MOST_WORKLOAD = 2**16
 """A smaller size is taken where a dispatch's dynamic sizes would multiply past this."""
 _CALL_SECONDS = 5e-3
 """A call costs some 0.1 ms besides its kernels, so a short kernel is repeated to fill this."""
+_SOFTWARE_CALL_SECONDS = 3e-2
+"""There a call costs some 10 ms, as the driver's threads wait for their turn."""
 _MOST_REPEATS = 256
 """Each is a command in the module."""
 _UNKNOWN_SECONDS = 1e-4
@@ -156,11 +158,9 @@ def _entry(
     launch = next((each for each in served if each.workload == dispatch.workload), served[0])
     code = Code(executable.text + executable.resources, "")
     data = workers.call(bundle_data, code, launch, toolchain)
-    seconds = (
-        max((each.estimated_seconds or 0 for each in kernel.rivals[:1]), default=0)
-        or _UNKNOWN_SECONDS
-    )
-    repeats = max(1, min(round(_CALL_SECONDS / seconds), _MOST_REPEATS))
+    seconds = kernel.rivals[0].estimated_seconds or _UNKNOWN_SECONDS
+    call_seconds = _SOFTWARE_CALL_SECONDS if toolchain.target.lane_access_cycles else _CALL_SECONDS
+    repeats = max(1, min(round(call_seconds / seconds), _MOST_REPEATS))
     bindings = _bindings(
         data, repeats, situations[0].constant_bytes > toolchain.target.cache_bytes, toolchain.target
     )

@@ -100,7 +100,7 @@ def test_a_streaming_kernel_touches_each_sector_once():
 @pytest.mark.parametrize(
     ("rule", "said"),
     [
-        ("lost-partial-sums", r"64 of 64 elements differ from numpy: %\w+\[0\] is"),
+        ("lost-partial-sums", r"64 of 64 elements differ from numpy: output0\[0\] is"),
         ("fill-race", "a race: threads of workgroup 0 use the same global memory"),
         ("endless-loop", "never ends"),
     ],

@@ -63,7 +63,7 @@ def test_a_bundle_survives_a_bad_candidate_goes_on_and_gives_build_its_times(nee
     result = built(ACCUMULATING, "llvmpipe", tuning_record="kconfig-tuning.jsonl")
     (dispatch,) = result.dispatches
     assert (dispatch.kconfig if winner else dispatch.iree).measured_seconds == seconds
-    assert "has won in tuning" in dispatch.reason and "measured" in result.table
+    assert "was measured as the fastest" in dispatch.reason and "measured" in result.table
 
 
 def test_kernels_that_do_nothing_get_no_time_and_another_card_is_refused(shared):

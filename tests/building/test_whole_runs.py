@@ -14,7 +14,6 @@ from tools.checks.execution import Status
 from tools.checks.injected_faults import KINDS, Subject
 from tools.generators.chains import Chain
 
-LAYER = Path(__file__).parents[2] / "examples/layer.mlir"
 CONTROL_FLOW = """
 !t = tensor<3xf32>
 util.global private @scale = #flow.parameter.named<"model"::"scale"> : tensor<f32>
@@ -136,9 +135,8 @@ def test_the_first_overflow_is_named_and_saved_for_iree_alone(run, needs_adapter
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_fault_in_one_kernel_is_blamed_on_its_dispatch(kind, needs_iree):
-    random = np.random.default_rng(0)
-    inputs = [random.normal(size=shape).astype(np.float32) for shape in ((70, 300), (300, 10))]
-    subject = Subject(LAYER.read_bytes(), "a100", inputs)
+    chain = Chain(27)
+    subject = Subject(chain.text.encode(), "a100", chain.inputs(chain.sizes[-1]))
     trials = (subject.trial(kind, seed) for seed in range(20))
     faulty, blamed = next(each for each in trials if each)
     assert blamed == faulty

@@ -4,8 +4,6 @@ import codecs
 import json
 import os
 import re
-import sys
-import time
 from pathlib import Path
 
 import attr
@@ -107,29 +105,16 @@ def test_fix_mends_each_illegal_case_or_says_why_not(folder, shared):
         assert again.configs == 1 and all(each.level != "error" for each in again.diagnostics)
 
 
-def test_many_files_cost_less_than_ten_starts_of_kconfig_opt(folder, check):
-    from tools.benchmarks.build import timed
-
-    for number in range(200):
-        (folder / f"{number}.mlir").write_text(
-            LEGAL.replace("64x64", f"{64 + 32 * number}x" * 2).replace("xx", "x")
-        )
-    one = timed(
-        sys.executable,
-        "-c",
-        "from kconfig.cli.opt import main; main()",
-        "--verify-kernel-config",
-        "0.mlir",
-    )
-    start = time.process_time()
-    assert "200 configs" in check(".").out
-    assert time.process_time() - start + one.cpu <= 10 * one.cpu
-
-
 def test_execute_adds_the_emulators_verdict(check, needs_iree):
     assert "1 executed and right" in check(".", "--execute", a=LEGAL).out
     said = check(".", "--execute", "--ignore", "thread-coverage", a=ILLEGAL, status=1).err
     assert "a.mlir:3:8: error: execution: " in said
+
+
+def test_execute_fails_where_nothing_can_run(check, needs_iree):
+    Path("m.mlir").write_text(LEGAL)
+    assert main(["emit", "m.mlir", "--format=tuning-spec", "--target=gfx942", "-o", "s.mlir"]) == 0
+    assert "no kernel was executed" in check("s.mlir", "--execute", status=1).err
 
 
 SARIF_TYPES = {

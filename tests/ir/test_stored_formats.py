@@ -143,5 +143,7 @@ def test_a_record_is_still_written_as_version_1(tmp_path):
     line = RECORD_VERSION_1.splitlines(keepends=True)[2]
     fields = json.loads(line)
     key = Key(fields["kernel"], fields["device"], fields["adapter"])
-    append(str(tmp_path / "record"), key, TARGET, "timed", config=fields["config"], seconds=0.0011)
+    append(
+        str(tmp_path / "record"), key, TARGET.name, "timed", config=fields["config"], seconds=0.0011
+    )
     assert (tmp_path / "record").read_text() == line

@@ -334,7 +334,7 @@ def test_figures_are_those_that_iree_prints(needs_iree, target):
     ],
 )
 def test_iree_is_told_the_chip_only_where_it_knows_it(name, flag):
-    assert f"--iree-{flag}" in compiler.target_flags(named_target(name))
+    assert f"--iree-{flag}" in named_target(name).iree_flags
 
 
 def test_a_card_newer_than_iree_is_built_for_within_an_older_ones_limits():

@@ -38,7 +38,7 @@ def record(tmp_path):
 
 def add(record, event, adapter="card", target=WEBGPU, **details):
     key = Key(kernel_key(kernel_of(MATMUL, target)), device_key(target), adapter)
-    append(str(record), key, target, event, **details)
+    append(str(record), key, target.name, event, **details)
 
 
 def apply(record, text=MATMUL, target=WEBGPU, **options):
@@ -105,7 +105,7 @@ def test_a_tear_at_any_byte_loses_only_that_line(record):
     ((key, _),) = read_record(str(record)).items()
     for length in range(0, len(line) - 1, 7):
         record.write_bytes(line + line.replace(b'"a"', b'"b"')[: length + 1])
-        append(str(record), key, WEBGPU, "timed", config="c", seconds=3)
+        append(str(record), key, WEBGPU.name, "timed", config="c", seconds=3)
         assert read_record(str(record))[key].seconds.keys() - {"b"} == {"a", "c"}
 
 
@@ -153,8 +153,7 @@ def test_two_processes_lose_no_line(record):
     script = """if True:
         import sys
         from kconfig.standalone.records import Key, append
-        from kconfig.targets.table import named_target
-        target, (path, name) = named_target("webgpu"), sys.argv[1:]
+        target, (path, name) = "webgpu", sys.argv[1:]
         print(flush=True), input()
         for n in range(100):
             append(path, Key("k", "d", "a"), target, "timed", config=f"{name * 999}{n}", seconds=1)

@@ -13,14 +13,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import numpy as np
 
+from kconfig.backends.iree.running.module import element_code
 from kconfig.schedule.arrays import Array
+from kconfig.standalone.device import Device, device_names
 from kconfig.targets.parse import parse_target
 from kconfig.targets.table import built_through_spirv, software_device
 from kconfig.targets.target import Target
@@ -42,31 +44,32 @@ def build_default(model: Path, target: Target, out: Path) -> None:
     compiler.run_compiler(model.read_text(), target, ["-o", str(out)], _BUILD_SECONDS)
 
 
-def build_ours(model: Path, name: str, out: Path, flags: Sequence[str]) -> None:
-    command = "build", str(model), "--target", name, "-o", str(out), *flags
+def kconfig(*command: str | Path) -> None:
     subprocess.run([Path(sys.executable).with_name("kconfig"), *command], check=True)
 
 
-def caller(config: Any, module: Path, inputs: Sequence[Array]) -> Callable[[], Array]:
-    """A call that returns once the first result is on the host."""
-    runtime = import_module("iree.runtime")
-    loaded = runtime.VmModule.copy_buffer(config.vm_instance, module.read_bytes())
-    name = next(each for each in loaded.function_names if "$" not in each and each[0] != "_")
-    function = runtime.load_vm_module(loaded, config)[name]
-    arguments = [runtime.asdevicearray(config.device, array) for array in inputs]
-    return lambda: np.asarray(function(*arguments).to_host())
+def caller(device: Device, module: Path, inputs: Sequence[Array]) -> Callable[[], Array]:
+    """A call that returns once the first result, which is in f32, is on the host."""
+    runtime, data = import_module("iree.runtime"), module.read_bytes()
+    names = runtime.VmModule.copy_buffer(runtime.VmInstance(), data).function_names
+    name = next(each for each in names if "$" not in each and each[0] != "_")
+    call, arguments = device.load(data), list(map(partial(tensor_on, device), inputs))
+    return lambda: device.contents(call(name, *arguments)[0])[0].view(np.float32)
+
+
+def tensor_on(device: Device, array: Array) -> object:
+    code = element_code(f"{array.dtype.kind}{8 * array.itemsize}")
+    return device.tensor(np.ascontiguousarray(array).view(np.uint8).ravel(), array.shape, code)
 
 
 def race(model: Path, inputs: dict[str, Array], modules: dict[str, Path], rounds: int) -> bool:
     """Prints the errors and times, and says whether the last module is right."""
-    runtime = import_module("iree.runtime")
-    driver = runtime.get_driver("vulkan")
-    devices = driver.query_available_devices()
-    found = min(devices, key=lambda each: software_device(each["name"]) is not None)
-    config = runtime.Config(device=driver.create_device(found))
-    print(f"{found['name']}{': these are CPU times' * bool(software_device(found['name']))}")
-    expected = import_module("onnxruntime").InferenceSession(model).run(None, inputs)[0]
-    calls = {name: caller(config, path, list(inputs.values())) for name, path in modules.items()}
+    cards = device_names("vulkan")
+    card = min(cards, key=lambda each: software_device(each) is not None)
+    device = Device("vulkan", cards.index(card))
+    print(f"{card}: these are CPU times" if software_device(card) else card)
+    expected = import_module("onnxruntime").InferenceSession(model).run(None, inputs)[0].ravel()
+    calls = {name: caller(device, path, list(inputs.values())) for name, path in modules.items()}
     errors = {name: float(np.abs(call() - expected).max()) for name, call in calls.items()}
     samples: dict[str, list[tuple[float, float]]] = {name: [] for name in calls}
     for _ in range(rounds):
@@ -77,7 +80,7 @@ def race(model: Path, inputs: dict[str, Array], modules: dict[str, Path], rounds
     medians = {name: list(map(median, zip(*own, strict=True))) for name, own in samples.items()}
     for name, (wall, busy) in medians.items():
         print(f"{name:8} {wall:.4f} s, {busy:.4f} s of CPU; largest error {errors[name]:.1e}")
-    default, ours = medians.values()
+    default, *_, ours = medians.values()
     print(f"{default[0] / ours[0]:.2f}x as fast; {default[1] / ours[1]:.2f}x by CPU time")
     return list(errors.values())[-1] <= _TOLERANCE
 
@@ -90,6 +93,7 @@ def main() -> int:
     parser.add_argument("--target", default="llvmpipe")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--onnx", type=Path, help="MiniLM's model.onnx, if it is at hand")
+    parser.add_argument("--tune", metavar="PYTHON", help="also tune, with this to run the bundle")
     parser.add_argument("flags", nargs="*", help="for kconfig build, after --")
     arguments = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory(prefix="kconfig-") as folder:
@@ -100,7 +104,13 @@ def main() -> int:
             inputs = onnx_models.resnet18(model, arguments.size)
         text, modules = imported(model), {n: Path(folder, f"{n}.vmfb") for n in ("IREE", "kconfig")}
         build_default(text, built_through_spirv(parse_target(arguments.target)), modules["IREE"])
-        build_ours(text, arguments.target, modules["kconfig"], arguments.flags)
+        ours = text, "--target", arguments.target, *arguments.flags
+        kconfig("build", *ours, "-o", modules["kconfig"])
+        if arguments.tune:
+            bundle, record, modules["tuned"] = (Path(folder, n) for n in ("b.zip", "r", "t.vmfb"))
+            kconfig("tune", *ours, "--candidates", "4", "--bundle", bundle)
+            subprocess.run([arguments.tune, bundle, "--record", record], check=True)
+            kconfig("build", *ours, "--tuning-record", record, "-o", modules["tuned"])
         return int(not race(model, inputs, modules, arguments.rounds))
 
 

@@ -40,6 +40,8 @@ def _follow_result(op: Any) -> None:
     if not all(isinstance(each, ir.AffineDimExpr) for each in maps[-1].results):
         return
     order = list(dict.fromkeys([*(e.position for e in maps[-1].results), *range(len(kinds))]))
+    if order == sorted(order):
+        return
     with op.context:
         places = [order.index(loop) for loop in range(len(order))]
         renaming = ir.AffineMap.get_permutation(places)

@@ -98,7 +98,8 @@ class _Function:
             f"%file{n} = stream.file.constant %data{n}[%index0 for {length}] : "
             f"!util.buffer{{{length}}} -> !stream.file",
             f"%read{n} = stream.file.read await(%now) => %file{n}[%start], "
-            f"{resource}[{at}], {length} : !stream.file -> {RESOURCE}{{{size}}} => !stream.timepoint",
+            f"{resource}[{at}], {length} : !stream.file -> "
+            f"{RESOURCE}{{{size}}} => !stream.timepoint",
         ]
         self.loads.append(f"%read{n}")
 

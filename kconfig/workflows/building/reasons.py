@@ -21,7 +21,7 @@ _PREDICATES = {
     Cause.FASTER: "is estimated {amount:.1f} times as fast",
     Cause.NO_WORSE: "shows no flaw beside IREE's",
     Cause.BEST_LEFT: "is the best one left",
-    Cause.WON_IN_TUNING: "has won in tuning",
+    Cause.WON_IN_TUNING: "was measured as the fastest",
 }
 _WITHOUT_A_FACTOR = {
     Cause.SLOWER: "ranks behind IREE's default",

@@ -37,9 +37,9 @@ def call_module(
         if is_number(value):
             given.append(array.item())
         elif kind := found.inputs.get((name, number)):
-            given.append((to_bytes(array, kind), array.shape, _code(str(kind.element_type))))
+            given.append((to_bytes(array, kind), array.shape, element_code(str(kind.element_type))))
         else:
-            given.append((np.zeros(0, np.uint8), (0,), _code("i8")))
+            given.append((np.zeros(0, np.uint8), (0,), element_code("i8")))
     results = call(_call, target, module, name, given, parameters)
     pairs = zip(results, found.results[name], strict=True)
     return [
@@ -47,7 +47,7 @@ def call_module(
     ]
 
 
-def _code(element: str) -> int:
+def element_code(element: str) -> int:
     parts = re.fullmatch(r"(\D+)(\d+)>?", element)
     if not parts or parts[1] not in _KINDS:
         raise CannotRunError(f"kconfig cannot pass {element} to IREE's runtime")
