@@ -3,7 +3,8 @@
     python -m tools.benchmarks.generate CASE MODULE.vmfb ... [--tokens 8]
 
 CASE is a folder with the step's arguments as input0.npy and so on: token ids, positions, and each
-layer's keys and values. The step returns logits and the longer caches. On llvmpipe, times are CPU times.
+layer's keys and values. The step returns logits and the longer caches.
+On llvmpipe, times are CPU times.
 """
 
 import argparse
