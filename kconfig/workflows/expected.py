@@ -13,6 +13,8 @@ _RELATIVE = {r"x(?:bf16|f[468]E)": 0.1, "xf16": 0.02}
 """By the narrowest float in the model: some twenty of its roundings, as layers add up theirs."""
 _RELATIVE_IN_F32 = 1e-3
 """Far more than its roundings, for GPUs' approximate exp and tanh."""
+_MASKED = -9000
+"""Models mask a score by adding -10,000 or less."""
 
 
 def usual_tolerance(model: str) -> float:
@@ -27,7 +29,7 @@ def compared(
     rtol: float,
     atol: float | None,
 ) -> Iterator[Compared]:
-    """Without `atol`, it is `rtol` times each expected array's root mean square."""
+    """Without `atol`, it is `rtol` times each expected array's usual size."""
     for place, (path, wanted) in expected.items():
         actual = np.asarray(results[place])
         if actual.shape != wanted.shape:
@@ -37,14 +39,20 @@ def compared(
             yield _compared(f"result {place}", actual, path, wanted, rtol, atol)
 
 
+def _usual_size(actual: Array, wanted: Array) -> float:
+    """The root mean square, without a mask's values, which would let any error pass."""
+    values = wanted[np.isfinite(wanted) & (actual != wanted)]
+    unmasked = values[values.real > _MASKED]
+    values = unmasked if unmasked.size else values
+    return float(np.sqrt(np.mean(np.square(np.abs(values))))) if values.size else 0
+
+
 def _compared(
     name: str, actual: Array, path: str, wanted: Array, rtol: float, atol: float | None
 ) -> Compared:
     if actual.dtype.kind in "fc":
         wide = wanted.astype(np.result_type(wanted, np.float64))
-        sizes = np.abs(wide[np.isfinite(wide)])
-        if atol is None:
-            atol = rtol * float(np.sqrt(np.mean(np.square(sizes)))) if sizes.size else 0
+        atol = rtol * _usual_size(actual, wide) if atol is None else atol
         is_close = np.isclose(actual, wide, rtol, atol, equal_nan=True)
         with np.errstate(invalid="ignore"):
             errors = np.where(is_close & ~np.isfinite(wide), 0, np.abs(actual - wide))

@@ -64,6 +64,8 @@ def read_array(text: str) -> Array:
             return _number(text.strip().lower())
         array = np.lib.format.open_memmap(text, "r")  # Nothing is read until its size is known.
         refuse_if_huge(array.size)
+        if array.dtype.kind not in "biufc":
+            raise ValueError(f"its elements are {array.dtype}")
         return np.array(array)
     except CannotRunError as error:
         raise CannotRunError(f"{text}: {error}") from None

@@ -158,6 +158,23 @@ def test_a_loop_that_llvmpipe_would_cut_short_makes_the_call_fail(needs_adapter)
             assert (np.load("y.npy") == terms).all()
 
 
+def test_a_loop_whose_length_is_data_is_refused_for_llvmpipe_alone():
+    text = """!t = tensor<8xi32>
+    func.func @main(%x: !t) -> !t {
+      %one = arith.constant 1 : i32
+      %y = linalg.map ins(%x : !t) outs(%x : !t) (%count: i32, %unused: i32) {
+        %mixed = scf.for %i = %one to %count step %one iter_args(%so_far = %one) -> i32 : i32 {
+          %next = arith.xori %so_far, %i : i32
+          scf.yield %next : i32
+        }
+        linalg.yield %mixed : i32
+      }
+      return %y : !t
+    }"""
+    assert "loop-limit" in str(kconfig.build(text, target="llvmpipe").diagnostics[-1].notes)
+    assert kconfig.build(text, target="mali-g715").ok
+
+
 def test_a_module_refuses_subgroups_of_another_size(needs_adapter):
     text = plain(programs.row_sum(2, 4096, "f32"))
     module, x = built(text, "llvmpipe").module, np.ones((2, 4096), np.float32)

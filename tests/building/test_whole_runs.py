@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from kconfig.cli.main import main
+from kconfig.workflows.expected import compared
 from tools.checks import compiler, whole_models
 from tools.checks.execution import Status
 from tools.checks.injected_faults import KINDS, Subject
@@ -95,10 +96,24 @@ def test_parameters_initialisers_calls_loops_and_branches(run, target, needs_ada
     status, _, err = run(line.format(2), CONTROL_FLOW, x=x, y=x + 4.5)
     assert status == 1 and "give --parameters" in err
     line += " --parameters model=w.irpa"
-    assert run(line.format(2))[0] == run(line.format(3), y=-x - 6.75)[0] == 0
+    assert run(line.format(2))[::2] == run(line.format(3), y=-x - 6.75)[::2] == (0, "")
     status, _, err = run(line.format(4))
     assert status == 1 and "3 of 3 elements differ; [0] is -4, and not -1.75" in err
     assert run(line.format(4) + " --atol 2.5")[0] == 0
+
+
+@pytest.mark.parametrize("mask", [-1e4, -1e9])
+def test_a_mask_does_not_widen_the_tolerance(mask):
+    wanted = np.array([0.5, 1, 2, mask], np.float32)
+    for error, is_close in ((1e-4, True), (0.1, False)):
+        (found,) = compared([wanted + np.float32(error)], {0: ("y", wanted)}, 1e-3, None)
+        assert found.is_close == is_close
+
+
+def test_arrays_of_the_wrong_kind_get_a_message(run):
+    arrays = {"x": np.ones((4, 8), complex), "y": np.array(["text"])}
+    assert "but its array is 4x8xcomplex" in run("m.mlir --input x.npy", OVERFLOW, **arrays)[2]
+    assert "y.npy is no .npy file of numbers" in run("m.mlir --expected y.npy")[2]
 
 
 def test_an_onnx_file_runs_and_its_nodes_are_named(run):

@@ -31,6 +31,30 @@ func.func @main(%x: tensor<1x4x4x2xf32>, %data: !y) -> !y {
   return %y : !y
 }
 """
+POOL_IN_A_CALL = """
+!x = tensor<1x4x4x2xf32>
+!y = tensor<1x3x3x2xf32>
+func.func private @pool(%x: !x, %start: !y) -> !y {
+  %window = tensor.empty() : tensor<2x2xf32>
+  %y = linalg.pooling_nhwc_max ins(%x, %window : !x, tensor<2x2xf32>) outs(%start : !y) -> !y
+  return %y : !y
+}
+func.func @main(%x: !x, %data: !y) -> !y {
+  %start = linalg.map { arith.negf } ins(%data : !y) outs(%data : !y)
+  %y = call @pool(%x, %start) : (!x, !y) -> !y
+  return %y : !y
+}
+"""
+TORCH = """
+!x = !torch.vtensor<SHAPE>
+!y = !torch.vtensor<RESULT>
+func.func @main(%x: !x) -> !y {
+  %axis = torch.constant.int 1
+  %no = torch.constant.bool false
+  OP
+  return %y : !y
+}
+"""
 RANDOM = np.random.default_rng(0)
 
 
@@ -59,10 +83,24 @@ def test_a_scatter_is_not_repeated_by_every_thread():
     assert_gives(SCATTER_ADD, "mi300x", [x, new, at], x + np.bincount(at, new))
 
 
-def test_max_pooling_takes_in_its_initial_values():
+@pytest.mark.parametrize("text", [POOL_ONTO_DATA, POOL_IN_A_CALL], ids=["inline", "called"])
+def test_max_pooling_takes_in_its_initial_values(text):
     x, data = normal(1, 4, 4, 2), normal(1, 3, 3, 2)
     windows = np.lib.stride_tricks.sliding_window_view(x, (2, 2), (1, 2))
-    assert_gives(POOL_ONTO_DATA, "a100", [x, data], np.maximum(windows.max((4, 5)), -data))
+    assert_gives(text, "a100", [x, data], np.maximum(windows.max((4, 5)), -data))
+
+
+def test_an_argmax_of_unsigned_numbers():
+    op = "%y = torch.aten.argmax %x, %axis, %no : !x, !torch.int, !torch.bool -> !y"
+    text = TORCH.replace("SHAPE", "[3,200],ui8").replace("RESULT", "[3],si64").replace("OP", op)
+    x = RANDOM.integers(0, 256, (3, 200), np.uint8)
+    assert_gives(text, "mi300x", [x], x.argmax(1))
+
+
+def test_one_row_is_sorted_by_one_thread_on_vulkan(needs_adapter):
+    op = "%sorted, %y = torch.aten.sort %x, %axis, %no : !x, !torch.int, !torch.bool -> !x, !y"
+    text = TORCH.replace("SHAPE", "[1,12],f32").replace("RESULT", "[1,12],si64").replace("OP", op)
+    assert_gives(text, "llvmpipe", [x := normal(1, 12)], x.argsort(1))
 
 
 def test_a_norm_whose_rows_have_a_divisor_needs_no_local_memory():
@@ -89,7 +127,9 @@ def test_a_dispatch_stays_within_the_runtimes_bindings():
     arguments = ", ".join(f"%a{n}: {kind}" for n in range(count - 1))
     text = f"func.func @main(%s0: {kind}, {arguments}) -> {kind} {{\n{sums}"
     text += f"return %s{count - 1} : {kind}\n}}"
-    exports = re.findall(r"hal\.executable\.export.*", built(text, "a100").mlir)
+    result = built(text, "a100")
+    assert sum(each.launches for each in result.dispatches) < count // 2
+    exports = re.findall(r"hal\.executable\.export.*", result.mlir)
     assert 0 < max(each.count("pipeline.binding<") for each in exports) <= 16
     inputs = [normal(8) for _ in range(count)]
     assert_gives(text, "a100", inputs, sum(inputs))

@@ -24,10 +24,13 @@ class Order:
     axis: int
     is_descending: bool
     nan_wins: bool
+    is_unsigned: bool = False
 
     def prefers(self, new: float, old: float) -> bool:
         if isnan(new) or isnan(old):
             return self.nan_wins and not isnan(old)
+        if self.is_unsigned and (new < 0) != (old < 0):
+            new, old = old, new
         return new > old if self.is_descending else new < old
 
 
@@ -49,8 +52,11 @@ def argmax_order(op: Any) -> Order | None:
         return np.array_equal(_yielded(op, [*inputs, old, 0]), expected, equal_nan=True)
 
     is_float = isinstance(op.operands[0].type.element_type, ir.FloatType)
-    pairs = list(product([-1, 1, nan] if is_float else [-1, 1], repeat=2))
-    orders = (Order(axis, *choices) for choices in product([True, False], repeat=2))
+    pairs = list(product([-1, 1, nan] if is_float else [-1, 1, 2], repeat=2))
+    if is_float:
+        orders = [Order(axis, *choices) for choices in product([True, False], repeat=2)]
+    else:
+        orders = [Order(axis, a, False, b) for a, b in product([True, False], repeat=2)]
     return next((each for each in orders if all(does(each, *pair) for pair in pairs)), None)
 
 

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from math import ceil
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from kconfig.standalone.errors import StoppedError
@@ -32,10 +33,15 @@ class Processes:
         self._is_stopped = False
 
     def run(
-        self, command: Sequence[str], seconds: float | None = None, stdin: IO[bytes] | None = None
+        self,
+        command: Sequence[str],
+        seconds: float | None = None,
+        stdin: IO[bytes] | None = None,
+        temporary: Path | None = None,
     ) -> Ended:
-        """Raises `TimeoutError` or `StoppedError`."""
+        """`temporary` takes what a killed one leaves. Raises `TimeoutError` or `StoppedError`."""
         pipe = subprocess.PIPE
+        environment = os.environ | {"TMPDIR": str(temporary)} if temporary else None
         with self._lock:
             if self._is_stopped:
                 raise StoppedError
@@ -46,6 +52,7 @@ class Processes:
                 stdout=pipe,
                 stderr=pipe,
                 process_group=0,
+                env=environment,
             )
             self._running.add(process)
         with process:

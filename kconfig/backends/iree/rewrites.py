@@ -31,15 +31,10 @@ _NO_WORK = "linalg.fill", "linalg.yield", "linalg.index", "iree_linalg_ext.yield
 
 def protect_pooling(module: Any) -> bool:
     """IREE starts a window from 0 and adds its initial value, be the window a sum or not."""
-    pools = [op for op in walk(module) if op.name.startswith("linalg.pooling")]
-    exposed = [
-        op
-        for op in pools
-        if not op.name.endswith("_sum")
-        and (maker := maker_of(op.operands[-1]))
-        and maker.name.startswith("linalg.")
-        and maker.name != "linalg.fill"
-    ]
+    pools = [op for op in walk(module) if op.name.startswith("linalg.pooling") and op.results]
+    # An argument may turn out to be any op's result, once IREE has inlined its function.
+    starts = ((op, maker_of(op.operands[-1])) for op in pools if not op.name.endswith("_sum"))
+    exposed = [op for op, maker in starts if not maker or maker.name != "linalg.fill"]
     for op in exposed:
         op.operands[len(op.operands) - 1] = _hidden(op.operands[-1], op)
     return bool(exposed)
@@ -89,7 +84,7 @@ def pack_operands(module: Any, places: Set[str], count: int) -> None:
         for number, value in enumerate(op.operands):
             maker = maker_of(value)
             is_foreign = maker is None or (
-                maker not in ops and maker.name.startswith(("hal.", "util."))
+                maker not in ops and maker.name.startswith(("hal.", "util.", "iree_tensor_ext."))
             )
             is_tensor = isinstance(value.type, ir.RankedTensorType)
             if is_tensor and is_foreign and value not in copied and len(copied) < count:

@@ -150,8 +150,9 @@ class _Rows:
         is_integer = isinstance(element, ir.IntegerType)
         cast = "bitcast" if element.width == 32 else "extsi" if is_integer else "extf"
         if is_integer:
+            flip = (0 if is_max else -1) ^ (_LEAST if self._order.is_unsigned else 0)
             return f"""%wide = arith.{cast} %x : {element} to i32
-                %flip = arith.constant {0 if is_max else -1} : i32
+                %flip = arith.constant {flip} : i32
                 %key = arith.xori %wide, %flip : i32"""
         return f"""%wide = arith.{cast} %x : {element} to f32
             %bits = arith.bitcast %wide : f32 to i32

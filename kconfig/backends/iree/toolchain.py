@@ -307,7 +307,7 @@ class Toolchain:
             path = model if isinstance(model, Path) else _written(folder / "input", model)
             with path.open("rb") as file:
                 command = [*command, _INPUT, "-o", str(folder / "output")]
-                ended = self.processes.run(command, seconds, file)
+                ended = self.processes.run(command, seconds, file, folder)
             if ended.status:
                 raise RefusedError(ended._replace(errors=ended.errors.replace(_INPUT, name)))
             return weights.mapped(folder / "output")

@@ -20,6 +20,7 @@ from kconfig.backends.iree.mlir import (
     ops_in,
     parse,
     symbol_of,
+    walk,
 )
 from kconfig.backends.iree.running.exports import export_for, exports_of, results_of
 from kconfig.backends.iree.running.host import Launch
@@ -49,6 +50,10 @@ _BINARY = {
 }
 _UNCHANGED = "UConvert", "SConvert", "Bitcast"
 _COMPARISON = re.compile(r"[SUI](LessThan|GreaterThan|Not)?(Equal)?")
+_ANY_NUMBER = 2**31 - 1
+"""Stands for data, and for the trips of a loop that does not count them."""
+_HEAP_DEPTH = 13
+"""Of 8,192 elements. Sorting more exceeds llvmpipe's limit in any case."""
 _LOOP = "spirv.mlir.loop"
 _SUBGROUP_OP = re.compile(r"spirv\.(GroupNonUniform|KHR\.CooperativeMatrix)")
 
@@ -211,10 +216,14 @@ class _Trips:
         test = maker_of(_last(blocks[1]).operands[0])
         counter = test.operands[0] if test and len(test.operands) == 2 else None
         if not isinstance(counter, ir.BlockArgument) or not test.name.endswith("LessThan"):
-            return 1  # IREE's only other loops retry an atomic update.
+            return _uncounted_trips(loop)
         following = maker_of(_last(blocks[-2]).operands[counter.arg_number])
+        if not following or following.name != "spirv.IAdd":
+            return _ANY_NUMBER
+        start = self._term(counter)
+        start = 0 if isinstance(start, int) and start > _ANY_NUMBER // 2 else start
         step = self._apply("maxsi", self._term(following.operands[1]), 1)
-        span = self._apply("subi", self._term(test.operands[1]), self._term(counter))
+        span = self._apply("subi", self._term(test.operands[1]), start)
         rounded = self._apply("addi", span, self._apply("subi", step, 1))
         return self._apply("maxsi", self._apply("divsi", rounded, step), 0)
 
@@ -257,11 +266,13 @@ class _Trips:
         return self._apply("subi", 1, is_less(right, left)) if or_equal else is_less(left, right)
 
     def _loaded(self, op: Any) -> _Term:
-        """A push constant or a count of workgroups. Ids, and data, are taken to be 0."""
+        """A push constant or a count of workgroups. Ids are taken to be 0, and data to be huge."""
         source = maker_of(op.operands[0])
         if op.name == "spirv.Load":
-            is_constant = "PushConstant" in str(op.operands[0].type)
-            ordinal = self._term(source.operands[-1]) if is_constant else None
+            storage = str(op.operands[0].type)
+            if "StorageBuffer" in storage:
+                return _ANY_NUMBER
+            ordinal = self._term(source.operands[-1]) if "PushConstant" in storage else None
             return self._constant(ordinal) if isinstance(ordinal, int) else 0
         variable = source and source.name == "spirv.Load" and maker_of(source.operands[0])
         if variable and "NumWorkgroups" in str(variable):
@@ -280,6 +291,16 @@ class _Trips:
     def _emit(self, text: str) -> str:
         self.lines.append(f"%term{len(self.lines)} = {text}")
         return f"%term{len(self.lines) - 1}"
+
+
+def _uncounted_trips(loop: Any) -> int:
+    """IREE's own such loops retry an atomic update, or go down a sort's heap."""
+    if any("Atomic" in op.name for op in walk(loop)):
+        return 1
+    function = loop
+    while function.name != "spirv.func":
+        function = function.parent
+    return _HEAP_DEPTH if "_sort_" in symbol_of(function) else _ANY_NUMBER
 
 
 def _last(block: Any) -> Any:

@@ -65,7 +65,7 @@ def arguments_for(
         raise UsageError(
             f"--input has {len(texts)} values, but @{name}({listed}) takes {len(values)}{scalars}"
         )
-    given = {n: _read(text, tensors[n]) for n, text in zip(numbers, texts, strict=False)}
+    given = {n: _read(text, tensors[n], kinds[n]) for n, text in zip(numbers, texts, strict=False)}
     dynamic = (
         a.shape[t.shape.index(None)]
         for n, a in given.items()
@@ -96,10 +96,10 @@ def _tensor(number: int, kind: Any) -> Tensor | None:
     return Tensor(f"input {number}", element_of(kind), shape)
 
 
-def _read(text: str, tensor: Tensor | None) -> Array:
+def _read(text: str, tensor: Tensor | None, kind: Any) -> Array:
     array = read_array(text)
     try:
-        if tensor and array.dtype.kind == "c":
+        if tensor and "complex<" in str(kind):
             return np.asarray(checked(array.real, tensor) + 1j * checked(array.imag, tensor))
         return checked(array, tensor) if tensor else array
     except CannotRunError as error:

@@ -1,6 +1,7 @@
 """Executes a build's kernels in worker processes, and caches the verdicts with the compiles."""
 
 import atexit
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -46,7 +47,7 @@ class Workers:
             worker.start()
             self._busy.add(worker)
         try:
-            return worker.ask(function, *arguments, patience=patience)
+            return worker.ask(_call_in, os.getcwd(), function, *arguments, patience=patience)
         except KeyboardInterrupt:
             worker.close()
             raise
@@ -66,6 +67,12 @@ class Workers:
                 worker.interrupt()
         yield
         self._is_stopped = False
+
+
+def _call_in(folder: str, function: Callable[..., _T], *arguments: object) -> _T:
+    """A worker may have been started elsewhere, and flags name files by relative paths."""
+    os.chdir(folder)
+    return function(*arguments)
 
 
 @atexit.register

@@ -47,11 +47,11 @@ def on_kernels(built: BuiltModel, *, must_execute: bool) -> Iterator[Diagnostic]
             yield Diagnostic(Level.WARNING, message, line=executable.line)
         for warning in dispatch.warnings:
             yield Diagnostic(Level.WARNING, f"{dispatch.name}: {warning}", line=executable.line)
-        if dispatch.verdict and dispatch.verdict.result is Result.NOT_EXECUTED:
+        if dispatch.verdict and dispatch.verdict.result in (Result.NOT_EXECUTED, Result.UNDECIDED):
             left_out.setdefault(dispatch.verdict.details, []).append(dispatch.name)
     for why, names in left_out.items() if must_execute else ():
         listed = some_of(list(dict.fromkeys(names)))
-        yield Diagnostic(Level.ERROR, f"--execute was given, but {listed} did not run: {why}")
+        yield Diagnostic(Level.ERROR, f"--execute was given, but {listed} got no verdict: {why}")
 
 
 def on_refusal(error: RefusedError, source: Source) -> Diagnostic:

@@ -15,7 +15,7 @@ from kconfig.backends.data.shapes import resolve_shapes
 from kconfig.backends.host.verdict import Attempt, RunVerdict, judge
 from kconfig.backends.iree.effort import Depth, Effort
 from kconfig.backends.iree.emulator.memory import Region
-from kconfig.backends.iree.mlir import Parsed, all_named, body_of, maker_of, ops_in, symbol_of
+from kconfig.backends.iree.mlir import Parsed, all_named, body_of, maker_of, symbol_of, walk
 from kconfig.backends.iree.running import made_up_data
 from kconfig.backends.iree.running.constants import constant_bytes
 from kconfig.backends.iree.running.cpu_reference import CpuReference
@@ -172,13 +172,14 @@ class KernelRuns:
 
     def _cpu_verdict(self, attempt: Attempt, interface: Interface) -> Verdict:
         names = {number: place.buffer.name for number, place in interface.outputs().items()}
-        ops = (op.name for op in ops_in(body_of(interface.function)))
+        ops = (op.name for op in walk(interface.function) if not op.name.endswith(_INNER_OPS))
         computing = [name for name in ops if name.startswith(("linalg.", "iree_linalg_ext."))]
         main = next((name for name in computing if name not in _MINOR_OPS), None)
         op = main or next(reversed(computing), "a copy")
         return replace(verdict_of(RunVerdict(attempt), names), op=op)
 
 
+_INNER_OPS = ".yield", ".index"
 _MINOR_OPS = "linalg.fill", "linalg.generic"
 
 
