@@ -41,6 +41,10 @@ class Winners:
         """By config, the times that were measured at just this size. `kernel` is a record's key."""
         return {}
 
+    def failure(self, kernel: str, target: Target, config: str) -> str | None:
+        """What a record holds against a config, at any size."""
+        return None
+
     def displace(self, lifted: LiftedKernel) -> bool:
         """Whether the config that the kernel has must give way."""
         if not (self.known and (winner := self.look_up(lifted))):
@@ -64,9 +68,9 @@ def restore(trials: Trials, history: History, kernel: Kernel, target: Target) ->
             candidates[text] = stored_schedule(text, kernel, target) if text else None
         except StructureError as error:
             refused[text] = str(error.finding)
-    sound = candidates.keys() - failures.keys()
-    trials.seconds = {candidates[t]: s for t, s in history.seconds.items() if t in sound}
-    trials.ranking = {candidates[t]: s for t, s in history.ranking.items() if t in sound}
+    usable = candidates.keys() - failures.keys()
+    trials.seconds = {candidates[t]: s for t, s in history.seconds.items() if t in usable}
+    trials.ranking = {candidates[t]: s for t, s in history.ranking.items() if t in usable}
     trials.failures = {candidates[t]: why for t, why in failures.items() if t in candidates}
     return refused
 
@@ -113,6 +117,12 @@ class RecordedWinners(Winners):
                 return history.seconds | {c: time for c, time in history.ranking.items() if time}
         return {}
 
+    def failure(self, kernel: str, target: Target, config: str) -> str | None:
+        for key, history in self._by_kernel.get(kernel, {}).items():
+            if key.device == device_key(target) and (why := history.all_failures.get(config)):
+                return f"its kernel has failed in tuning on {key.adapter or 'this target'}: {why}"
+        return None
+
     def summary(self) -> str:
         applied, total = self._applied.total(), self._applied.total() + self._missed.total()
         head = f"nothing in {self._path} applied"
@@ -151,6 +161,7 @@ class RecordedWinners(Winners):
                 origin = f"measured on {key.adapter}" if key.adapter else "built, but not timed"
                 passed = _refused_winner(entries[key], refused)
                 return trials.best_first[:1], origin + (passed and f", in place of a {passed}")
+            why = "each candidate has failed" if entries[key].all_failures else why
             why = f"the record has only a {_any(refused)}" if refused else why
         return [], why
 

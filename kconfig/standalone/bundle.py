@@ -165,7 +165,7 @@ class _Session:
             if p in incumbents or each <= _HOPELESS * min(timed.values())
         ]
         if any(not history.ranking.get(configs[place]) for place in close):
-            self._rank(number, close)
+            self._rank(number, close, end)
 
     def _try(self, number: int, place: int) -> None:
         entry = self._entries[number]
@@ -192,12 +192,14 @@ class _Session:
             )
             self._say(f"{duration(seconds):>10}  {title}")
 
-    def _rank(self, number: int, places: Sequence[int]) -> None:
+    def _rank(self, number: int, places: Sequence[int], end: float) -> None:
         """In turns, so that a slow spell of the machine hits all alike."""
         runs: dict[int, list[float]] = {place: [] for place in places}
         start = time.monotonic()
         for done in range(_MOST_ROUNDS):
-            if done >= _FEWEST_ROUNDS and time.monotonic() - start > _ROUNDS_SECONDS:
+            now = time.monotonic()
+            has_enough = done >= _FEWEST_ROUNDS and now - start > _ROUNDS_SECONDS
+            if has_enough or (done > 1 and now > end):  # A spread needs two.
                 break
             for place in list(runs)[:: -1 if done % 2 else 1]:
                 try:

@@ -17,8 +17,9 @@ from kconfig.backends.iree.running.host import Launch
 from kconfig.backends.iree.running.kernels import Code
 from kconfig.backends.iree.running.survey import Survey, survey
 from kconfig.backends.iree.sizes import Sizes
+from kconfig.backends.iree.toolchain import Compiled
 from kconfig.backends.tuning.bundle_data import BundleData, bundle_data
-from kconfig.ir.diagnostics import Diagnostic, Level
+from kconfig.ir.diagnostics import Diagnostic, IreeStage, Level
 from kconfig.ir.source import Source
 from kconfig.kernel.computation import CannotRunError
 from kconfig.search.tuning.keys import device_key
@@ -26,12 +27,14 @@ from kconfig.standalone import bundle
 from kconfig.standalone.device import device_names
 from kconfig.targets.table import card_pattern
 from kconfig.targets.target import Target
+from kconfig.workflows.building.candidates import Candidates, plans_of, verified
 from kconfig.workflows.building.executing import Workers
+from kconfig.workflows.building.figures import figures_of
 from kconfig.workflows.building.inputs import Model, as_built
 from kconfig.workflows.building.launches import launches_of
 from kconfig.workflows.building.model import BuildRequest, build, processors
 from kconfig.workflows.building.ranges import rows_of
-from kconfig.workflows.building.results import BuiltExecutable, BuiltModel, Served
+from kconfig.workflows.building.results import BuiltExecutable, BuiltModel, Rival, Served
 from kconfig.workflows.configure import Answer
 from kconfig.workflows.limits import Progress
 from kconfig.workflows.situations import uniform
@@ -95,15 +98,18 @@ def pack(built: BuiltModel, name: str, progress: Progress) -> tuple[bytes, list[
     """Raises `CannotRunError` if no dispatch can be timed."""
     toolchain, workers = built.toolchain, Workers()
     target, situations = toolchain.target, [each for each in built.surveys if each.sizes.is_users]
-    kernels = [(each, kernel) for each in built.executables for kernel in each.kernels]
+    kernels = [
+        (each, kernel, launch, counts)
+        for each in built.executables
+        for kernel in each.kernels
+        for launch, counts in _served(each, kernel, situations)
+    ]
     files: dict[str, bytes] = {}
     entries, said = [], []
     with ThreadPoolExecutor(processors()) as threads:
         try:
-            futures = [
-                threads.submit(_entry, *pair, situations, built, workers) for pair in kernels
-            ]
-            for done, (future, (_, kernel)) in enumerate(zip(futures, kernels, strict=True)):
+            futures = [threads.submit(_entry, *each, built, workers) for each in kernels]
+            for done, (future, (_, kernel, _, _)) in enumerate(zip(futures, kernels, strict=True)):
                 progress("packing dispatches", done, len(kernels))
                 try:
                     entry, own = future.result()
@@ -147,22 +153,38 @@ def _card(target: Target) -> dict[str, Any]:
 def _entry(
     own: BuiltExecutable,
     kernel: Served,
-    situations: Sequence[Survey],
+    launch: Launch,
+    counts: list[int],
     built: BuiltModel,
     workers: Workers,
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     executable, toolchain, dispatch = own.executable, built.toolchain, kernel.dispatch
-    served = launches_of(executable, situations, dispatch.launches).served
-    if not served:
-        raise CannotRunError("kconfig finds no sizes for it")
-    launch = next((each for each in served if each.workload == dispatch.workload), served[0])
+    name, size = dispatch.title, kernel.record_key[1]
+    is_planned = launch.workload == dispatch.workload
+    if not is_planned:
+        other = Candidates(executable.text, IreeStage.SOURCES, built.requested, launch.workload)
+        name += f" at {','.join(map(str, launch.workload))}"
+        size = other.record_key(executable)[1]
+
+    def estimate_of(rival: Rival) -> float | None:
+        if is_planned:
+            return rival.estimated_seconds
+        plans = plans_of(verified(rival.compiled.configured, built.requested, launch.workload))
+        return (
+            rival.estimated_seconds
+            and figures_of(Compiled(), plans, toolchain.target).estimated_seconds
+        )
+
     code = Code(executable.text + executable.resources, "")
     data = workers.call(bundle_data, code, launch, toolchain)
-    seconds = kernel.rivals[0].estimated_seconds or _UNKNOWN_SECONDS
+    seconds = estimate_of(kernel.rivals[0]) or _UNKNOWN_SECONDS
     call_seconds = _SOFTWARE_CALL_SECONDS if toolchain.target.lane_access_cycles else _CALL_SECONDS
     repeats = max(1, min(round(call_seconds / seconds), _MOST_REPEATS))
     bindings = _bindings(
-        data, repeats, situations[0].constant_bytes > toolchain.target.cache_bytes, toolchain.target
+        data,
+        repeats,
+        built.surveys[0].constant_bytes > toolchain.target.cache_bytes,
+        toolchain.target,
     )
     files, candidates = {"data.npz": data.arrays}, []
     for place, rival in enumerate(kernel.rivals):
@@ -171,19 +193,12 @@ def _entry(
         files[f"{place}.vmfb"] = toolchain.harness(
             harness.for_device(toolchain.target.family.device, *functions)
         )
-        candidates.append({"config": rival.config, "estimate": rival.estimated_seconds})
+        candidates.append({"config": rival.config, "estimate": estimate_of(rival)})
     entry = {
-        "name": dispatch.title,
+        "name": name,
         "kernel": kernel.record_key[0],
-        "size": kernel.record_key[1],
-        "launches": [
-            _count(
-                own,
-                kernel,
-                each.launches.get(executable.bare_symbol, served[:1] if not each.launches else ()),
-            )
-            for each in situations
-        ],
+        "size": size,
+        "launches": counts,
         "numbers": [*launch.workload, *launch.constants],
         "repeats": repeats,
         "bindings": [[each.size, each.copies, each.stride] for each in bindings],
@@ -193,10 +208,19 @@ def _entry(
     return entry, files
 
 
-def _count(own: BuiltExecutable, kernel: Served, launches: Sequence[Launch]) -> int:
-    least, most = kernel.dispatch.rows or (0, None)
-    rows = (rows_of(each.workload, own.row_ordinals) for each in launches)
-    return sum(least <= count <= (most or count) for count in rows)
+def _served(
+    own: BuiltExecutable, kernel: Served, situations: Sequence[Survey]
+) -> list[tuple[Launch, list[int]]]:
+    """A launch for each of the kernel's workloads, and how often each situation has that."""
+    executable, (least, most) = own.executable, kernel.dispatch.rows or (0, None)
+    found: dict[tuple[int, ...], tuple[Launch, list[int]]] = {}
+    for place, situation in enumerate(situations):
+        launches = situation.launches.get(executable.bare_symbol)
+        for launch in launches or launches_of(executable, [situation], 1).served:
+            if least <= (rows := rows_of(launch.workload, own.row_ordinals)) <= (most or rows):
+                _, counts = found.setdefault(launch.workload, (launch, [0] * len(situations)))
+                counts[place] += 1
+    return list(found.values())
 
 
 def _bindings(data: BundleData, repeats: int, is_cold: bool, target: Target) -> list[Binding]:

@@ -9,7 +9,7 @@ from building import built, matmul, result_on_vulkan, run_module
 
 import kconfig
 from kconfig.cli.main import main
-from tools.generators import programs
+from tools.generators import fusions, programs
 
 CENTRED_COLUMNS = """
 !x = tensor<ROWSx64xf32>
@@ -135,6 +135,14 @@ def test_metal_has_no_limit_of_65535_workgroups():
 def test_a_default_with_too_many_threads_is_not_kept():
     (dispatch,) = built(QUANTISED_MATVEC, "apple/m1-gpu-restricted").dispatches
     assert dispatch.chosen == "kconfig" and "exceeds the device" in dispatch.reason
+
+
+def test_metal_keeps_no_default_whose_lanes_race():
+    steps = "strides = dense<1> : tensor<2xi64>, dilations = dense<1> : tensor<2xi64>, "
+    shapes = [[None, 8, 18, 18], [8, 3, 3], [None, 8, 16, 16]]
+    text = programs.named("depthwise_conv_2d_nchw_chw", shapes, ("f32", "f32"), within=steps)
+    for dispatch in built(plain(fusions.with_consumer(text)), "apple/m2-gpu").dispatches:
+        assert dispatch.chosen == "kconfig" and "known to be wrong" in dispatch.reason
 
 
 def plain(program):

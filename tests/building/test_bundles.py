@@ -76,6 +76,19 @@ def test_kernels_that_do_nothing_get_no_time_and_another_card_is_refused(shared)
     assert done.returncode == 1 and "no kernel could be timed" in done.stderr
     assert len(events("failed")) == len(Path("log").read_text().splitlines()) == 4
     assert not events("timed")
+    (dispatch,) = built(matmul(), "h100", tuning_record="kconfig-tuning.jsonl").dispatches
+    assert "has failed in tuning on NVIDIA H100" in dispatch.warnings[0]
+
+
+def test_each_situation_is_timed_at_its_own_size():
+    Path("m.mlir").write_text(matmul(16, 16, "?").replace("f16", "f32"))
+    line = "tune m.mlir --target a100 --size 2 --size 900 --candidates 1 --bundle b.zip"
+    assert main(line.split()) == 0
+    with zipfile.ZipFile("b.zip") as bundle:
+        entries = json.loads(bundle.read("manifest.json"))["dispatches"]
+    assert [(each["size"], each["launches"]) for each in entries] == [(2, [1, 0]), (900, [0, 1])]
+    short, long = (each["candidates"][0]["estimate"] for each in entries)
+    assert short < long
 
 
 def test_without_the_device_tune_says_so_and_writes_what_a_build_keeps(capfd):

@@ -84,6 +84,11 @@ def test_the_given_sizes_are_planned_for_and_shown(capsys):
     assert main(f"{line} --input x.npy w.npy".split()) == 0 and capsys.readouterr().out == table
 
 
+def test_a_size_for_a_static_axis_draws_a_warning():
+    said = built(PROJECTION, "a100", sizes=[{0: 5, 1: 9}], execute=False).diagnostics
+    assert "the axis 1, which is dynamic in no argument" in str(said)
+
+
 def test_made_up_sizes_keep_to_what_the_ops_need():
     assert all(each.executed.startswith("matches") for each in built(LONGER_MASK).dispatches)
     (error,) = kconfig.build(LONGER_MASK, target="mi300x", sizes=[{0: 4}]).diagnostics

@@ -202,7 +202,7 @@ def test_an_illegal_config_runs_only_on_request(run):
 def test_the_emulator_is_the_default_where_iree_builds_the_config(run, needs_iree, monkeypatch):
     text = PROGRAMS["matmul-aligned"]
     status, out, _ = run(text, "--target gfx942")
-    assert status == 0 and "on the emulator, in IREE's code for gfx942 (" in out
+    assert status == 0 and "on the emulator, in the code built for gfx942 (" in out
     status, out, _ = run(text, "--target gfx942 --iree-default --count")
     assert status == 0 and "with IREE's own config" in out and "bank conflicts" in out
     monkeypatch.setattr("kconfig.workflows.run.has_iree", lambda: False)
@@ -319,6 +319,6 @@ def test_dispatches_for_vulkan_run_as_iree_builds_them(run, needs_iree, needs_ad
     flags = "--iree-hal-target-device=vulkan", "--compile-to=executable-sources"
     Path("vulkan.mlir").write_text(dispatches(PROGRAMS["matvec"], *flags))
     assert main(["run", "vulkan.mlir"]) == 0
-    assert "matches numpy" in (out := capsys.readouterr().out) and "in IREE's code" in out
+    assert "matches numpy" in (out := capsys.readouterr().out) and "in the code built" in out
     assert main(["run", "vulkan.mlir", "--backend=simulator"]) == 0
     assert main(["split", "vulkan.mlir", "--chunks=2"]) == 0

@@ -17,6 +17,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def build_default(model: Path, target: Target, out: Path) -> None:
     compiler.run_compiler(model.read_text(), target, ["-o", str(out)], _BUILD_SECONDS)
 
 
-def kconfig(*command: str | Path) -> None:
+def kconfig(*command: Any) -> None:
     subprocess.run([Path(sys.executable).with_name("kconfig"), *command], check=True)
 
 

@@ -61,13 +61,20 @@ def argmax_order(op: Any) -> Order | None:
 
 
 def sort_order(op: Any) -> Order | None:
-    """Of a stable sort of floats with their places. A NaN is the greatest, as in PyTorch."""
+    """Of a stable sort of floats with their places.
+
+    Where the body gives a NaN no place, it is the greatest, as in PyTorch.
+    """
     axis, kind = op.attributes["dimension"].value, op.operands[0].type.element_type
     is_indexed = len(op.results) == 2 and _counts_along(op.operands[1], axis)
     if not is_indexed or not isinstance(kind, ir.FloatType) or not _only_orders(op, axis):
         return None
     cases = [(1, 1, 0, 1), *((x, -x, i, 1 - i) for x in (-1, 1) for i in (0, 1))]
-    for order in Order(axis, True, True), Order(axis, False, False):
+    nan_leads, nan_follows = (_yielded(op, [*pair, 0, 1])[0] for pair in ((nan, 1), (1, nan)))
+    for is_descending in (True, False):
+        order = Order(
+            axis, is_descending, is_descending if nan_leads == nan_follows else bool(nan_leads)
+        )
         if all(bool(_yielded(op, case)[0]) != order.prefers(case[1], case[0]) for case in cases):
             return order
     return None

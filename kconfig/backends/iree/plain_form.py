@@ -17,7 +17,7 @@ def plain_form(executable: str) -> str:
     """The same executable, without its resources. Raises `CannotRunError`."""
     module = parse(executable)
     plain = "iree-codegen-decompose-softmax,iree-codegen-gpu-generalize-named-ops"
-    run_passes(module, _IN_FUNCTIONS.format(plain))
+    run_passes(module, _IN_FUNCTIONS.format(plain + ",linalg-morph-ops{category-to-generic}"))
     for op in reversed(all_named(module, "linalg.generic")):
         if "reduction" not in str(op.attributes["iterator_types"]) and len(op.results) == 1:
             _copy_for_each_reader(op)

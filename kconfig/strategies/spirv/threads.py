@@ -173,13 +173,15 @@ def check_distributed(plan: LaunchPlan, strategy: BaseDistribute) -> Iterator[Ve
     if coverage.updates_data(kernel) and not kernel.stores_root:
         block = product(tiling.share[loop] for loop in kernel.root.parallel_loops)
         yield defect_if("distributed-accumulator-copy", block > 1)
-    has_subgroups = plan.threads > min(plan.target.subgroup_sizes)
+    # Only llvmpipe's lanes are known to pass values on without a barrier.
+    in_step = min(plan.target.subgroup_sizes) if plan.target.lane_access_cycles else 1
+    can_race = plan.threads > in_step
     if _moves_producer(kernel, strategy):
-        yield defect_if("fused-dequantisation", has_subgroups)
+        yield defect_if("fused-dequantisation", can_race)
     else:
         strays = [*coverage.strays(kernel, fills=True), *coverage.strays(kernel)]
         is_tiled = any(not is_zero(strategy.thread[loop]) for loop in strays)
-        yield defect_if("distributed-loop-orders", has_subgroups & is_tiled)
+        yield defect_if("distributed-loop-orders", can_race & is_tiled)
     yield from check_loop_limit(plan, [*_outer_trips(plan, strategy), *tiling.share])
 
 

@@ -222,6 +222,9 @@ class DispatchBuild:
         shown = next(iter(ours), None) if build is default else build
         kernel, size = candidates.record_key(self._executable)
         times = self._setting.record.seconds(kernel, self._target, size)
+        warnings = unused_matrix_units(build.trial.figures, candidates.kernels)
+        if failure := self._setting.record.failure(kernel, self._target, build.rival.config):
+            warnings = (failure, *warnings)
         dispatch = Dispatch(
             self._executable.name,
             self._launches.places,
@@ -231,7 +234,7 @@ class DispatchBuild:
             default.figures_with(times),
             build.verdict,
             candidates.workload,
-            warnings=unused_matrix_units(build.trial.figures, candidates.kernels),
+            warnings=warnings,
         )
         written = build.candidate.text if build.candidate else build.compiled.configured
         return Served(dispatch, build.compiled, written, (kernel, size))

@@ -47,7 +47,8 @@ class Workers:
             worker.start()
             self._busy.add(worker)
         try:
-            return worker.ask(_call_in, os.getcwd(), function, *arguments, patience=patience)
+            answer: _T = worker.ask(_call_in, os.getcwd(), function, *arguments, patience=patience)
+            return answer
         except KeyboardInterrupt:
             worker.close()
             raise

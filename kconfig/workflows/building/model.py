@@ -96,6 +96,7 @@ def build(
     work.said += notes.on_tools(target, toolchain)
     try:
         built = work.run()
+        work.said += notes.on_sizes(built)
         work.said += notes.on_kernels(built, must_execute=bool(request.execute))
     except BuildError as error:
         work.said += error.diagnostics

@@ -54,6 +54,17 @@ def on_kernels(built: BuiltModel, *, must_execute: bool) -> Iterator[Diagnostic]
         yield Diagnostic(Level.ERROR, f"--execute was given, but {listed} got no verdict: {why}")
 
 
+def on_sizes(built: BuiltModel) -> Iterator[Diagnostic]:
+    for found in (each for each in built.surveys if each.sizes.is_users and each.launches):
+        stated = {axis for number, axis in found.sizes.stated if number is None}
+        for axis in stated.difference(found.dynamic_axes):
+            message = f"--size names the axis {axis}, which is dynamic in no argument"
+            yield Diagnostic(Level.WARNING, message)
+        if moved := sorted(set(found.sizes.moved.values())):
+            taken = some_of(list(map(str, moved)))
+            yield _note(f"at --size {found.sizes.text}, some sizes are {taken} as the model needs")
+
+
 def on_refusal(error: RefusedError, source: Source) -> Diagnostic:
     if error.was_killed:
         return Diagnostic(Level.ERROR, str(error))

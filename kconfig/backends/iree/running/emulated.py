@@ -40,7 +40,7 @@ _SMALL_ELEMENTS = 2**17
 
 class Emulated:
     def __init__(self, translated: str, arch: str) -> None:
-        self.name = f"the emulator, in IREE's code for {arch}"
+        self.name = f"the emulator, in the code built for {arch}"
         self._arch, self._module = arch, parse(translated)
         stated = re.search(r"workgroup_memory_bank_count = (\d+)", translated)
         self.banks = int(stated[1]) if stated else _USUAL_BANKS

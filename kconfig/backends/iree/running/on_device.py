@@ -35,7 +35,7 @@ class OnVulkan:
         target = toolchain.target
         number, card = call(vulkan_device, target)
         self._device, self._software = ("vulkan", number), software_device(card)
-        self.name = f"{card}, in IREE's code for {target.arch}"
+        self.name = f"{card}, in the code built for {target.arch}"
         known = self._software or chip_of_card(card)
         lanes = known.subgroup_sizes if known else ()
         is_own = known is None and not target.lane_access_cycles and not card_pattern(target)

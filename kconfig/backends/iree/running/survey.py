@@ -45,6 +45,8 @@ class Survey:
     """By function, each returned tensor's type and shape; None for any other result."""
     constant_bytes: int = 0
     """Of the weights that its commands bind."""
+    dynamic_axes: set[int] = field(default_factory=set)
+    """Those of any argument."""
     misfit: str | None = None
     """How the sizes break what the model assumes, if they do."""
 
@@ -88,6 +90,7 @@ class _Surveyor(HostCode):
                 ]
 
     def size(self, tensor: Any, axis: int) -> int:
+        self.found.dynamic_axes.add(axis)
         return self._sizes.of(tensor.number if isinstance(tensor, Argument) else None, axis)
 
     def launch(self, executable: str, launch: Launch, op: Any) -> None:
