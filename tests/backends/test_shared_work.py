@@ -107,6 +107,33 @@ def test_a_top_k_is_pytorchs(largest):
     assert values.tobytes() == np.take_along_axis(x, first, 1).tobytes()
 
 
+def test_a_top_k_keeps_a_stated_place_for_nan():
+    kinds = "tensor<200xf32>, tensor<200xi32>"
+    module = parse(f"""util.func @main(%x: tensor<200xf32>) -> tensor<3xi32> {{
+      %room = tensor.empty() : tensor<200xi32>
+      %places = linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>],
+          iterator_types = ["parallel"]}} outs(%room : tensor<200xi32>) {{
+      ^bb0(%unused: i32):
+        %i = linalg.index 0 : index
+        %place = arith.index_cast %i : index to i32
+        linalg.yield %place : i32
+      }} -> tensor<200xi32>
+      %s:2 = iree_linalg_ext.sort dimension(0) ins(%x, %places : {kinds})
+          outs(%x, %places : {kinds}) {{
+      ^bb0(%a: f32, %b: f32, %i: i32, %j: i32):
+        %is_ahead = arith.cmpf oge, %a, %b : f32
+        %is_last = arith.cmpf uno, %b, %b : f32
+        %stays = arith.ori %is_ahead, %is_last : i1
+        iree_linalg_ext.yield %stays : i1
+      }} -> {kinds}
+      %top = tensor.extract_slice %s#1[0] [3] [1] : tensor<200xi32> to tensor<3xi32>
+      util.return %top : tensor<3xi32>
+    }}""")
+    x = awkward_rows()[2]
+    assert share_selections(module) == 1
+    assert results_of(module, x)[0].tolist() == np.argsort(-x, kind="stable")[:3].tolist()
+
+
 SCAN = """func.func @scan(%x: tensor<50000xf32>, %a: tensor<f32>) -> tensor<50000xf32> {
   %e = tensor.empty() : tensor<50000xf32>
   %r:2 = iree_linalg_ext.scan dimension(0) inclusive(true) ins(%x : tensor<50000xf32>)
