@@ -83,6 +83,14 @@ def test_a_scatter_is_not_repeated_by_every_thread():
     assert_gives(SCATTER_ADD, "mi300x", [x, new, at], x + np.bincount(at, new))
 
 
+def test_indices_that_break_a_scatters_promise_are_blamed_and_not_its_kernel(capsys):
+    x, new, at = normal(12), normal(5), np.array([7, 0, 7, 3, 4], np.int32)
+    with pytest.raises(AssertionError):
+        assert_gives(SCATTER_ADD, "mi300x", [x, new, at], x + np.bincount(at, new, 12))
+    said = capsys.readouterr().err
+    assert "repeat an index" in said and "is wrong" not in said
+
+
 @pytest.mark.parametrize("text", [POOL_ONTO_DATA, POOL_IN_A_CALL], ids=["inline", "called"])
 def test_max_pooling_takes_in_its_initial_values(text):
     x, data = normal(1, 4, 4, 2), normal(1, 3, 3, 2)

@@ -1,7 +1,7 @@
 """Executes one built kernel, on made-up data or on a model's own, and judges its results."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -15,6 +15,7 @@ from kconfig.backends.data.shapes import resolve_shapes
 from kconfig.backends.host.verdict import Attempt, RunVerdict, judge
 from kconfig.backends.iree.effort import Depth, Effort
 from kconfig.backends.iree.emulator.memory import Region
+from kconfig.backends.iree.emulator.scalars import UnknownOpError
 from kconfig.backends.iree.mlir import Parsed, all_named, body_of, maker_of, symbol_of, walk
 from kconfig.backends.iree.running import made_up_data
 from kconfig.backends.iree.running.constants import constant_bytes
@@ -30,7 +31,7 @@ from kconfig.backends.job import Execution, Job, Sample, TooSlowError
 from kconfig.backends.reference.comparison import Expected
 from kconfig.backends.reference.evaluate import StrayError, refuse_strays
 from kconfig.backends.reference.work import seconds_for
-from kconfig.backends.verdict import Verdict, verdict_of
+from kconfig.backends.verdict import Result, Verdict, verdict_of
 from kconfig.decide.state import ModuleState
 from kconfig.ir.diagnostics import InputError
 from kconfig.ir.lifted_kernel import LiftedKernel
@@ -105,7 +106,11 @@ class KernelRuns:
                 done = model.executed(job, interface, self._runner, effort)
                 comparison = expected.compare(done.outputs) if done.outputs else None
                 return model.verdict(RunVerdict(Attempt(done, comparison)))
-        return self._cpu_verdict(self._beside_cpu(interface, effort), interface)
+        verdict = self._cpu_verdict(self._beside_cpu(interface, effort), interface)
+        if verdict.result is Result.WRONG:
+            with suppress(UnknownOpError):  # The indices are computed in the dispatch.
+                made_up_data.refuse_repeated_indices(interface)
+        return verdict
 
     def staged(self, launch: Launch) -> Interface:
         """Buffers with random inputs."""

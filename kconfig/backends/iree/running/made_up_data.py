@@ -44,6 +44,19 @@ def has_made_up_subscripts(function: Any) -> bool:
     return any(op.name == "tensor.extract" and _takes_subscripts(op) for op in walk(function))
 
 
+def refuse_repeated_indices(interface: Interface) -> None:
+    """Raises `CannotRunError` where the data breaks a scatter's promise, and so any kernel."""
+    for op in all_named(interface.function, _SCATTER):
+        if op.attributes["unique_indices"].value:
+            indices = _behind(interface, op.operands[1]).raw()
+            places = indices.reshape(-1, len(op.attributes["dimension_map"]))
+            if len(np.unique(places, axis=0)) < len(places):
+                raise CannotRunError(
+                    "its scatter has unique_indices(true), but these inputs repeat an index; "
+                    "give others with --input"
+                )
+
+
 def _takes_subscripts(op: Any) -> bool:
     is_scalar = op.name == "tensor.extract" and len(op.operands) == 1
     return op.name in (_SCATTER, _GATHER, "tensor.extract") and not is_scalar
