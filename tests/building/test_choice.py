@@ -64,6 +64,15 @@ def test_a_flawed_pick_loses_to_the_default(figures, cause):
     assert next_step(DEFAULT, [ours(**figures)], LAST) == Keep(None)
 
 
+@pytest.mark.parametrize(
+    ("is_wide", "seconds", "wins"), [(False, 0.7, True), (True, 0.7, False), (True, 0.2, True)]
+)
+def test_lanes_replace_matrix_instructions_in_a_wide_product_only_by_far(is_wide, seconds, wins):
+    lanes = replace(ours(matrix_instructions=0, estimated_seconds=seconds), has_intrinsic=False)
+    kept = next_step(DEFAULT, [lanes], replace(LAST, suits_matrix_units=is_wide))
+    assert kept.place == (0 if wins else None)
+
+
 def test_a_spill_asks_for_a_lighter_candidate():
     assert next_step(DEFAULT, [ours(scratch_bytes=4)], Terms()) == Try(lighter=True)
     assert next_step(DEFAULT, [ours(scratch_bytes=4), ours()], Terms()).place == 1

@@ -12,6 +12,8 @@ _NARROWER = 4
 """Small tiles rightly load half as much a lane. A quarter means that vectorisation has failed."""
 _CLEARLY_SLOWER = 1.25
 """The cost model cannot tell smaller differences."""
+_BEYOND_DOUBT = 3
+"""Its estimates of IREE's defaults are within this factor of measured times."""
 
 
 class Origin(Enum):
@@ -72,6 +74,7 @@ class Terms:
     has_more: bool = True
     """Whether there may be another candidate."""
     is_pinned: bool = False
+    suits_matrix_units: bool = False
     default_has_won: bool = False
     """In the tuning record."""
     was_patient: bool = False
@@ -140,7 +143,8 @@ def flaw(trial: Trial, default: Trial, terms: Terms) -> Reason | None:
     if trial.origin is Origin.RECORD or terms.is_pinned:
         return None
     factor = _speed_up(ours, theirs)
-    is_faster = factor is not None and factor > _CLEARLY_SLOWER  # As lanes are for a few rows.
+    margin = _BEYOND_DOUBT if terms.suits_matrix_units else _CLEARLY_SLOWER
+    is_faster = factor is not None and factor > margin  # As lanes are for a few rows.
     if ours.matrix_instructions == 0 and theirs.matrix_instructions and not is_faster:
         return Reason(Cause.NO_MATRIX_INSTRUCTIONS)
     if theirs.scratch_bytes:

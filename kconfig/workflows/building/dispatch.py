@@ -22,7 +22,7 @@ from kconfig.workflows.building.bench import Bench, Build, Setting
 from kconfig.workflows.building.candidates import Candidates
 from kconfig.workflows.building.choice import Origin, Terms
 from kconfig.workflows.building.executing import own_code
-from kconfig.workflows.building.figures import unused_matrix_units
+from kconfig.workflows.building.figures import suits_matrix_units, unused_matrix_units
 from kconfig.workflows.building.launches import Launches
 from kconfig.workflows.building.ranges import Range, ranges, row_ordinals, rows_of
 from kconfig.workflows.building.results import (
@@ -159,7 +159,11 @@ class DispatchBuild:
         is_far = is_one_of_several and any(map(record.is_far, candidates.kernels))
         winners = Winners() if is_far else candidates.winners(record)
         default_has_won = bool(winners.known) and not any(winners.known.values())
-        terms = Terms(is_pinned=self._is_pinned, default_has_won=default_has_won)
+        terms = Terms(
+            is_pinned=self._is_pinned,
+            suits_matrix_units=any(map(suits_matrix_units, candidates.kernels)),
+            default_has_won=default_has_won,
+        )
         ours: list[Build] = []
         while True:
             match choice.next_step(default.trial, [each.trial for each in ours], terms):

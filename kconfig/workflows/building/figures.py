@@ -58,11 +58,14 @@ def figures_of(compiled: Compiled, plans: list[LaunchPlan], target: Target) -> F
     )
 
 
+def suits_matrix_units(lifted: LiftedKernel) -> bool:
+    nest, is_wanted = lifted.kernel.root, lifted.kernel.requests.intrinsic != NO_INTRINSIC
+    matmul = result_matmul(nest) if is_wanted and is_wide_product(nest) else None
+    return bool(matmul and fitting_intrinsics(matmul, lifted.target))
+
+
 def unused_matrix_units(figures: Figures, kernels: Sequence[LiftedKernel]) -> tuple[str, ...]:
     """A warning, if the code has no matrix instructions for a product that they would suit."""
-    for each in kernels if figures.matrix_instructions == 0 else ():
-        nest, is_wanted = each.kernel.root, each.kernel.requests.intrinsic != NO_INTRINSIC
-        matmul = result_matmul(nest) if is_wanted and is_wide_product(nest) else None
-        if matmul and fitting_intrinsics(matmul, each.target):
-            return (f"it uses no matrix instructions, though {each.target.name} has some for it",)
+    if figures.matrix_instructions == 0 and any(map(suits_matrix_units, kernels)):
+        return (f"it uses no matrix instructions, though {kernels[0].target.name} has some for it",)
     return ()
