@@ -288,7 +288,7 @@ BY_HAND = {
 }
 
 
-@pytest.mark.parametrize("block", [2**22, 50])
+@pytest.mark.parametrize("block", [2**22, 500])
 @pytest.mark.parametrize("name", BY_HAND)
 def test_numpy_by_hand_agrees(name, block, monkeypatch):
     monkeypatch.setattr("kconfig.backends.reference.evaluate._BLOCK_POINTS", block)

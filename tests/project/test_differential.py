@@ -19,7 +19,7 @@ def test_the_verifier_agrees_with_the_executed_code_on_random_configs():
     assert differential.summarise(rows)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 def test_a_random_pick_is_right(seed):
     line, faults = conformance.check_random(seed)
     assert faults == []

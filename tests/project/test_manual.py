@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -45,16 +46,19 @@ def test_commands_do_what_the_page_shows(name, tmp_path, needs_iree, needs_adapt
         assert done.returncode == int("error:" in (shown or "")), done.stdout
 
 
-def test_the_tools_take_the_flags_that_the_pages_give_them():
+def test_the_tools_take_the_flags_that_the_pages_give_them(monkeypatch, capsys):
     """In full they run for minutes, or on data that is no part of the repository."""
     flags = {}
     for page in PAGES.values():
         for tool, rest in re.findall(r"-m (tools(?:\.\w+)+)([^`\n]*)", page.read_text()):
             flags.setdefault(tool, set()).update(re.findall(r"--[\w-]+", rest))
     assert flags
+    monkeypatch.setattr(sys, "argv", ["tool", "--help"])
     for tool, shown in flags.items():
-        usage = subprocess.check_output([sys.executable, "-m", tool, "--help"], cwd=ROOT, text=True)
-        assert shown <= set(re.findall(r"--[\w-]+", usage)), tool
+        monkeypatch.delitem(sys.modules, tool, raising=False)
+        with pytest.raises(SystemExit, match="0"):
+            runpy.run_module(tool, run_name="__main__")
+        assert shown <= set(re.findall(r"--[\w-]+", capsys.readouterr().out)), tool
 
 
 def test_links_lead_somewhere():
