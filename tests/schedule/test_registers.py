@@ -65,6 +65,12 @@ def test_a_tile_with_two_odd_sides_leaves_registers_to_spare(needs_iree):
     assert [built.scratch_bytes for built in compiler.build(result.text, result.target)] == [0]
 
 
+def test_a_pick_for_dynamic_rows_on_nvidia_has_no_scratch(needs_iree):
+    program = programs.with_config(programs.matmul(None, 2048, 2048, F16, transposed=True))
+    result = compare.configure(program, named_target("a100"))
+    assert [built.scratch_bytes for built in compiler.build(result.text, result.target)] == [0]
+
+
 @pytest.mark.parametrize(
     "program",
     [

@@ -111,7 +111,8 @@ def _stores_through_scratch(plan: LaunchPlan) -> Mask:
         loads = is_masked & (results > _RESULTS_AT_ONCE) & (not kernel.starts_from_fill)
         return (loops | loads) & tiling.loops_over_edges
     loops = is_masked & (results > _MASKED_RESULTS_AT_ONCE)
-    if len(result.loops) == 2 and not kernel.has_consumer and kernel.starts_from_fill:
+    is_static_matrix = len(result.loops) == 2 and None not in result.shape
+    if is_static_matrix and not kernel.has_consumer and kernel.starts_from_fill:
         sides = zip(result.loops, _UNROLLED_PIECE, strict=True)
         loops = loops & any_of(tiling.share[loop] > most for loop, most in sides)
     return (loops | ((results > _RESULTS_AT_ONCE) & kernel.has_consumer)) & tiling.loops_over_edges
