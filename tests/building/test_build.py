@@ -219,6 +219,10 @@ def test_a_long_reduction_with_few_results_is_split():
     assert len(result.dispatches) == 2 and "is split into" in result.diagnostics[0].message
 
 
+def test_a_long_reduction_with_many_results_stays_whole():
+    assert len(built(matmul(1024, 4096, 11008), "h100", execute=False).dispatches) == 1
+
+
 def test_a_card_that_is_newer_than_iree():
     result = built(matmul(), "h100")
     assert b".target sm_8" in result.module and "IREE has no sm_90" in str(result.diagnostics[0])
