@@ -47,7 +47,8 @@ _F16 = 0x21000010
 def built_for(rows: int | None, layer: tuple[int, int], target: Target) -> BuiltModel:
     program = programs.matmul(rows, *layer, ("f16", "f32"), transposed=True)
     model = Model.of("layer", programs.with_config(program).encode())
-    built, said = build(model, target, BuildRequest(execute=False, links=target.is_spirv))
+    request = BuildRequest(execute=False, links=bool(target.lane_access_cycles))
+    built, said = build(model, target, request)
     assert built, said
     return built
 
