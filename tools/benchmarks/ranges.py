@@ -39,7 +39,7 @@ _SMALL_LAYERS = (
 """Each has its columns and its terms. A CPU would take minutes for one of the large ones."""
 _MOST_ESTIMATED, _MOST_MEASURED = 1.3, 1.5
 """The project's goals."""
-_LEAST_ROUNDS, _ROUNDS_SECONDS = 2, 0.5
+_LEAST_ROUNDS, _ROUNDS_SECONDS = 2, 1.0
 _F16 = 0x21000010
 """IREE's code of the element type."""
 
@@ -75,6 +75,8 @@ def measured(dynamic: BuiltModel, static: BuiltModel, rows: int, layer: tuple[in
     for built, sizes in ((dynamic, [rows]), (static, [])):
         assert built.module
         calls.append(partial(device.load(built.module[:]), "kernel", *given, *sizes))
+    for call in calls:  # The driver compiles in the first call.
+        call()
     best, rounds, start = [inf, inf], 0, time.perf_counter()
     while rounds < _LEAST_ROUNDS or time.perf_counter() - start < _ROUNDS_SECONDS:
         for place, call in enumerate(calls):
