@@ -14,6 +14,7 @@ from kconfig.schedule.structure import StructureError
 from kconfig.search.tuning.keys import device_key, kernel_key
 from kconfig.search.tuning.trials import Candidate, Trials
 from kconfig.standalone.records import History, Key, RecordError, read_record
+from kconfig.strategies.common.config import SCHEDULE
 from kconfig.targets.target import Target
 from kconfig.words import counted
 
@@ -163,6 +164,8 @@ class RecordedWinners(Winners):
                 return trials.best_first[:1], origin + (passed and f", in place of a {passed}")
             why = "each candidate has failed" if entries[key].all_failures else why
             why = f"the record has only a {_any(refused)}" if refused else why
+            if target.is_for_iree and any(text.startswith(SCHEDULE) for text in refused):
+                why = "it has times of shaders, and IREE's kernels need `tune --backend iree`"
         return [], why
 
 

@@ -12,7 +12,7 @@ from kconfig.passes import KernelConfig
 from kconfig.search.choose import shortlist
 from kconfig.search.tuning.keys import device_key, kernel_key
 from kconfig.standalone.records import Key, RecordError, append, read_record
-from kconfig.targets.table import named_target
+from kconfig.targets.table import built_through_spirv, named_target
 from kconfig.workflows.configure import process
 from tools.checks import compare
 from tools.generators import programs, random_programs
@@ -78,6 +78,12 @@ def test_a_config_that_breaks_a_rule_is_never_written(record):
     text, said = apply(record)
     assert "tile = [24, 8, 4]" in text
     assert "in place of a config that does not verify" in said
+
+
+def test_times_of_shaders_are_not_taken_for_irees(record):
+    target = built_through_spirv(named_target("llvmpipe"))
+    add(record, "timed", target=target, config=config(24), seconds=1)
+    assert "need `tune --backend iree`" in apply(record, target=target)[1]
 
 
 def test_it_says_why_nothing_applied(record):
