@@ -74,11 +74,12 @@ def part_lengths(kernels: Iterable[LiftedKernel]) -> dict[Outline, int]:
         if not shape or not shape.results or kernel.row_passes:
             continue
         least = _LEAST_PRODUCT_TERMS if shape.is_wide_product else _LEAST_ROW_TERMS
-        if shape.terms < least or not (pick := choose(kernel, target).schedule):
-            continue
         tiles = ceil(shape.results / _TILE_RESULTS) if shape.is_wide_product else shape.results
-        # A pick that leaves units idle though there are tiles enough has found large ones better.
-        if max(tiles, estimate_of(LaunchPlan(kernel, target, pick)).workgroups) >= units:
+        # With tiles enough, a pick leaves units idle only because larger ones are better.
+        if shape.terms < least or tiles >= units:
+            continue
+        pick = choose(kernel, target).schedule
+        if not pick or estimate_of(LaunchPlan(kernel, target, pick)).workgroups >= units:
             continue
         most = min(shape.terms * _LEAST_PART_SHARE // least, _MOST_PARTS)
         counts = [n for n in range(2, most + 1) if shape.terms % (n * _PART_ALIGNMENT) == 0]
